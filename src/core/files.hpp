@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wgk {
+
+/// A whole regular file. One larger than `max_bytes` is refused before it is read.
+std::string read_file(const std::filesystem::path& path, std::uint64_t max_bytes);
+
+/// Writes files beside their destinations and renames them into place on `commit`.
+/// Without a commit, every destination stays as it was.
+class StagedFiles {
+ public:
+  StagedFiles() = default;
+  StagedFiles(const StagedFiles&) = delete;
+  StagedFiles& operator=(const StagedFiles&) = delete;
+  ~StagedFiles();
+
+  /// The file's contents are the concatenation of `parts`.
+  void add(const std::filesystem::path& path, std::span<const std::string_view> parts);
+  void add(const std::filesystem::path& path, std::string_view contents);
+  void commit();
+
+ private:
+  struct Entry {
+    std::filesystem::path staged;
+    std::filesystem::path destination;
+  };
+  std::vector<Entry> entries_;
+};
+
+}  // namespace wgk

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace wgk {
+
+/// `unknown attribute "axsi"; did you mean "axis"?`, or the known names when none is near.
+std::string unknown_name(std::string_view kind, std::string_view name,
+                         const std::vector<std::string>& known);
+
+}  // namespace wgk
