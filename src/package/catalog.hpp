@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "package/package.hpp"
+
+namespace wgk::package {
+
+/// Operators by name. Each is assembled at its first use and then kept. Copies share that work, and
+/// may be used from many threads.
+class Catalog {
+ public:
+  /// The families compiled into the library.
+  static Catalog builtin(ExtraTypes extra_types = ExtraTypes::include);
+  /// A folder of families, such as kernels/; or one family; or anything that `load_folder` accepts.
+  static Catalog folder(const std::filesystem::path& path,
+                        ExtraTypes extra_types = ExtraTypes::include);
+
+  /// Short names, such as "Softmax", sorted.
+  [[nodiscard]] std::vector<std::string> names() const;
+  /// `name` is "Softmax" or "ai.onnx.Softmax".
+  [[nodiscard]] PackagePtr get(std::string_view name) const;
+  /// As `get`, but text with a path separator, or that names no operator and is a folder or
+  /// `family:Operator`, goes to `load_folder`.
+  [[nodiscard]] PackagePtr open(std::string_view name_or_folder) const;
+
+ private:
+  struct State;
+  explicit Catalog(std::shared_ptr<State> state);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace wgk::package

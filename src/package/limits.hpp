@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// Packages are untrusted. These limits lie well above real use.
+namespace wgk::package::limits {
+
+/// A manifest, a metadata.json or a family.json; also a family's manifest layers together.
+inline constexpr std::uint64_t manifest_bytes = std::uint64_t{4} << 20;
+/// A template, before and after its includes are spliced in.
+inline constexpr std::uint64_t template_bytes = std::uint64_t{1} << 20;
+/// A test.json or bench.json; also a family's case files of one kind together.
+inline constexpr std::uint64_t case_file_bytes = std::uint64_t{32} << 20;
+/// What the variant families of a manifest, or the `each` of a case file, may expand to.
+inline constexpr std::size_t expansion_bytes = std::size_t{64} << 20;
+inline constexpr std::size_t variants = 1024;
+/// Passes written in one variant, and in the whole manifest.
+inline constexpr std::size_t passes_in_variant = 256;
+inline constexpr std::size_t passes = 8192;
+/// Passes of one call, with repeat groups unrolled.
+inline constexpr std::size_t planned_passes = 65535;
+inline constexpr std::size_t repeat_count = 65535;
+inline constexpr std::size_t repeat_depth = 8;
+inline constexpr std::size_t bindings_in_pass = 64;
+/// Members of any list or object of a manifest.
+inline constexpr std::size_t members = 1024;
+inline constexpr std::size_t include_depth = 16;
+inline constexpr std::size_t includes_in_template = 1024;
+/// Cases of one file, after `each`.
+inline constexpr std::size_t cases = 50000;
+
+}  // namespace wgk::package::limits
