@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "wgk/device_info.hpp"
+#include "wgk/kernel.hpp"
+#include "wgk/tensor.hpp"
+#include "wgk/webgpu_handles.hpp"
+
+namespace wgk {
+
+namespace gpu {
+class Context;
+}
+
+struct DeviceOptions {
+  /// Part of an adapter's name, in any letter case. Empty takes the best adapter.
+  std::string adapter = {};
+  /// WebGPU's default limits in place of the adapter's.
+  bool default_limits = false;
+  /// Limits to lower, by their WebGPU names.
+  std::map<std::string, std::uint64_t, std::less<>> limits = {};
+  /// Features to go without: "subgroups", "shader-f16", "timestamp-query".
+  std::vector<std::string> without = {};
+  /// Drops the note on standard error that the adapter is a software one.
+  bool quiet = false;
+};
+
+/// Counts since the device was opened, and the bytes in wgk's own buffers now.
+struct Statistics {
+  std::uint64_t plans_made = 0;
+  std::uint64_t pipelines_compiled = 0;
+  std::uint64_t buffers_created = 0;
+  std::uint64_t dispatches = 0;
+  std::uint64_t submits = 0;
+  std::uint64_t live_bytes = 0;
+  std::uint64_t pooled_bytes = 0;
+};
+
+/// A GPU, with its caches and its pending calls. Copies share them. Any thread may use a device
+/// and what was made from it: one lock a device orders the calls.
+class Device {
+ public:
+  /// Opens the best adapter: a discrete GPU, an integrated one, and last a software one.
+  Device() : Device(DeviceOptions{}) {}
+  explicit Device(const DeviceOptions& options);
+
+  /// Works on the caller's device, holding a reference and leaving its callbacks alone. The
+  /// adapter, if given, tells the vendor and the subgroup sizes, which allow faster variants.
+  static Device adopt(WGPUDevice device, WGPUAdapter adapter = nullptr);
+  /// Every adapter, the best first.
+  static std::vector<DeviceInfo> adapters();
+
+  [[nodiscard]] const DeviceInfo& info() const;
+  [[nodiscard]] Statistics statistics() const;
+
+  template <ElementRange R>
+  [[nodiscard]] Tensor upload(const R& elements, Shape shape,
+                              Storage storage = Storage::plain) const {
+    return upload(dtype_of<std::ranges::range_value_t<R>>, std::as_bytes(std::span{elements}),
+                  std::move(shape), storage);
+  }
+  /// From host memory, `size_of(dtype)` bytes an element.
+  [[nodiscard]] Tensor upload(DType dtype, std::span<const std::byte> bytes, Shape shape,
+                              Storage storage = Storage::plain) const;
+  [[nodiscard]] Tensor upload(const HostTensor& host, Storage storage = Storage::plain) const;
+  /// A tensor of zeros.
+  [[nodiscard]] Tensor allocate(DType dtype, Shape shape, Storage storage = Storage::plain) const;
+  /// A tensor in the caller's buffer, which needs Storage usage, and CopySrc or CopyDst to be read
+  /// or written from the host. `offset` is a multiple of minStorageBufferOffsetAlignment.
+  [[nodiscard]] Tensor wrap(WGPUBuffer buffer, std::uint64_t offset, DType dtype, Shape shape,
+                            Storage storage = Storage::plain) const;
+
+  /// A built-in operator ("Softmax" or "ai.onnx.Softmax"), or the package in a folder.
+  [[nodiscard]] Kernel load(std::string_view name_or_folder) const;
+
+  /// Sends the pending calls to the GPU in one submit.
+  void submit() const;
+  /// Submits, and waits until the GPU is idle.
+  void wait() const;
+
+  /// Borrowed while the device lives.
+  [[nodiscard]] WGPUDevice native_device() const;
+  [[nodiscard]] WGPUQueue native_queue() const;
+
+  bool operator==(const Device& other) const = default;
+
+ private:
+  friend struct gpu::Access;
+  explicit Device(std::shared_ptr<gpu::Context> context) : context_(std::move(context)) {}
+
+  std::shared_ptr<gpu::Context> context_;
+};
+
+}  // namespace wgk

@@ -1,0 +1,8 @@
+#pragma once
+
+// The same declarations as in webgpu.h, so that only programs that use these handles need it.
+using WGPUAdapter = struct WGPUAdapterImpl*;
+using WGPUBuffer = struct WGPUBufferImpl*;
+using WGPUComputePassEncoder = struct WGPUComputePassEncoderImpl*;
+using WGPUDevice = struct WGPUDeviceImpl*;
+using WGPUQueue = struct WGPUQueueImpl*;

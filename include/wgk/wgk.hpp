@@ -1,0 +1,10 @@
+#pragma once
+
+#include "wgk/device.hpp"
+#include "wgk/device_info.hpp"
+#include "wgk/error.hpp"
+#include "wgk/kernel.hpp"
+#include "wgk/operators.hpp"
+#include "wgk/tensor.hpp"
+#include "wgk/types.hpp"
+#include "wgk/value.hpp"
