@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "testing/compare.hpp"
+
+namespace wgk::testing {
+
+/// Whether there is a reference for an operator, by its full name: "ai.onnx.Softmax".
+bool has_reference(std::string_view operator_id);
+
+/// All outputs of the operator, computed in float64 or exact integers on every core, with their
+/// default tolerances. `parameters` are the attributes and scalar arguments; missing ones take
+/// ONNX's defaults.
+Expectation reference(std::string_view operator_id, const HostTensors& inputs,
+                      const Values& parameters);
+
+}  // namespace wgk::testing

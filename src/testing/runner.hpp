@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "package/package.hpp"
+#include "testing/cases.hpp"
+#include "wgk/device.hpp"
+
+namespace wgk::testing {
+
+/// Which of the variants that accept a case it runs on.
+enum class Coverage {
+  every,
+  sample,  ///< The chosen one, and any that no earlier case of the same types has reached.
+  chosen,
+};
+
+struct Finding {
+  std::string case_name;  ///< Empty for a finding about a variant.
+  std::string variant;    ///< Empty for a finding about a whole case.
+  std::string message;
+};
+
+struct Report {
+  std::size_t passed = 0;  ///< Cases.
+  std::size_t failed = 0;  ///< Cases; each has at least one of `failures`.
+  std::size_t runs = 0;    ///< Pairs of a case and a variant that ran on the device.
+  std::vector<Finding> failures;
+  std::vector<Finding> skipped;      ///< One a case.
+  std::vector<Finding> unavailable;  ///< Variants that this device can never run.
+
+  [[nodiscard]] bool ok() const { return failures.empty(); }
+};
+
+/// Called after each case, by one thread at a time.
+using Progress = std::function<void(std::size_t done, std::size_t total)>;
+
+struct RunOptions {
+  DeviceOptions device;
+  Coverage coverage = Coverage::every;
+  std::string variant;  ///< Runs this variant alone, and skips the cases that it does not accept.
+  std::string filter;   ///< Runs only the cases whose name contains this.
+  /// Fails a variant that the device could run and no case reaches, as a package's own test.json
+  /// must. It has no effect with `variant`, `filter` or `Coverage::chosen`.
+  bool require_every_variant = false;
+  unsigned threads = 0;  ///< Each has a device of its own. 0 chooses by the number of cores.
+  Progress progress;
+};
+
+/// Runs packages' cases. It keeps its devices from one package to the next.
+class Runner {
+ public:
+  explicit Runner(RunOptions options);
+
+  [[nodiscard]] const DeviceInfo& device_info() const { return devices_.front().info(); }
+
+  /// Runs with poisoned outputs and scratch, and guard bytes round each tensor.
+  Report run(const std::shared_ptr<const package::Package>& package,
+             const std::vector<Case>& cases);
+
+ private:
+  RunOptions options_;
+  std::vector<Device> devices_;
+};
+
+}  // namespace wgk::testing
