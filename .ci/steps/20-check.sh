@@ -1,0 +1,2 @@
+# Every test that a contributor runs.
+./check

@@ -1,0 +1,20 @@
+# Each examples/NAME.cpp is build/examples/NAME and a test, and sees only what a user would.
+file(GLOB examples CONFIGURE_DEPENDS examples/*.cpp)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE wgk::wgk)
+  set_target_properties(example_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
+  add_test(NAME example.${name} COMMAND example_${name})
+endforeach()
+
+# Each benchmarks/NAME.cpp is build/benchmarks/NAME.
+file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cpp)
+foreach(source IN LISTS benchmarks)
+  cmake_path(GET source STEM name)
+  add_executable(benchmark_${name} ${source})
+  target_link_libraries(benchmark_${name} PRIVATE wgk_tools)
+  set_target_properties(benchmark_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY benchmarks)
+endforeach()

@@ -1,0 +1,47 @@
+# The kernel suites, each a run of `wgk test`.
+
+function(wgk_add_suite name)
+  add_test(NAME ${name} COMMAND wgk_cli test ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+set(operators)
+file(GLOB families CONFIGURE_DEPENDS kernels/*/family.json)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${families})
+foreach(family IN LISTS families)
+  file(READ ${family} text)
+  string(JSON count LENGTH "${text}" operators)
+  math(EXPR last "${count} - 1")
+  foreach(index RANGE ${last})
+    string(JSON operator MEMBER "${text}" operators ${index})
+    list(APPEND operators ${operator})
+  endforeach()
+endforeach()
+
+# The other operators share these operators' traversals, so a sample of their variants is enough.
+set(core_operators Softmax LayerNormalization ReduceSumSquare ArgMin TopK)
+
+foreach(operator IN LISTS operators)
+  if(NOT operator IN_LIST core_operators)
+    wgk_add_suite(kernels.${operator} ${operator} --sample)
+    continue()
+  endif()
+  wgk_add_suite(kernels.${operator} ${operator})
+
+  # Hugging Face's own cases are read in place, beside the checkout.
+  set(cases ../shared/upstream/ai.onnx.${operator}/test.json)
+  add_test(NAME upstream.${operator} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    COMMAND sh -c "test -f $2 || exit 77; exec \"$0\" test $1 --cases $2"
+            $<TARGET_FILE:wgk_cli> ${operator} ${cases})
+  set_tests_properties(upstream.${operator} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+
+# Lavapipe's subgroups are as wide as its vectors. Other adapters ignore the variable.
+foreach(bits 128 256 512)
+  math(EXPR lanes "${bits} / 32")
+  wgk_add_suite(device.subgroups-of-${lanes} ${core_operators} --sample)
+  set_tests_properties(device.subgroups-of-${lanes} PROPERTIES
+    ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${bits})
+endforeach()
+wgk_add_suite(device.no-subgroups ${core_operators} --sample --without subgroups)
+wgk_add_suite(device.default-limits ${core_operators} --sample --default-limits)
+wgk_add_suite(random --random 200 --seed 1)

@@ -1,0 +1,34 @@
+find_package(doctest REQUIRED)
+
+# Test code takes far longer to optimise than to run.
+add_library(test_settings INTERFACE)
+target_compile_options(test_settings INTERFACE $<$<CONFIG:Release>:-O0>)
+target_compile_definitions(test_settings INTERFACE
+  WGK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WGK_PROGRAM="${PROJECT_BINARY_DIR}/wgk")
+target_include_directories(test_settings INTERFACE tests)
+target_link_libraries(test_settings INTERFACE wgk_tools doctest::doctest)
+
+add_library(test_main OBJECT tests/main.cpp)
+target_link_libraries(test_main PRIVATE test_settings)
+wgk_precompile(test_main <doctest/doctest.h>)
+set_source_files_properties(tests/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
+# The *_test.cpp files of tests/NAME/ make the program NAME_tests.
+file(GLOB test_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true tests/*)
+foreach(folder IN LISTS test_folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(sources)
+    cmake_path(GET folder FILENAME name)
+    add_executable(${name}_tests ${sources})
+    target_link_libraries(${name}_tests PRIVATE test_main test_settings)
+    wgk_reuse_precompiled(${name}_tests test_main)
+    add_test(NAME unit.${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endforeach()
+if(TARGET cli_tests AND TARGET wgk_cli)
+  add_dependencies(cli_tests wgk_cli)
+endif()
+
+if(TARGET wgk_cli)
+  include(cmake/KernelTests.cmake)
+endif()
