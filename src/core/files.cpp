@@ -1,0 +1,109 @@
+#include "core/files.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <random>
+#include <system_error>
+
+#include "core/fail.hpp"
+
+namespace wgk {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void cannot(std::string_view verb, const fs::path& path, std::string_view cause) {
+  fail(ErrorCode::invalid_file, "cannot {} {}: {}", verb, path.string(), cause);
+}
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+void require_regular(std::string_view verb, const fs::path& path, fs::file_status status) {
+  if (!fs::is_regular_file(status)) {
+    cannot(verb, path, fs::is_directory(status) ? "it is a folder" : "it is not a regular file");
+  }
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (error) {
+    cannot("read", path, error.message());
+  }
+  require_regular("read", path, status);
+  const std::uintmax_t size = fs::file_size(path, error);
+  if (error) {
+    cannot("read", path, error.message());
+  }
+  if (size > max_bytes) {
+    fail(ErrorCode::limit_exceeded, "{} has {} bytes, over the limit of {}", path.string(), size,
+         max_bytes);
+  }
+  std::string contents(size, '\0');
+  std::ifstream stream(path, std::ios::binary);
+  if (!stream.read(contents.data(), static_cast<std::streamsize>(size))) {
+    cannot("read", path, stream.eof() ? "it is shorter than its size says" : last_error());
+  }
+  return contents;
+}
+
+StagedFiles::~StagedFiles() {
+  for (const Entry& entry : entries_) {
+    std::error_code ignored;
+    fs::remove(entry.staged, ignored);
+  }
+}
+
+void StagedFiles::add(const fs::path& path, std::span<const std::string_view> parts) {
+  // Writing through a link keeps the link.
+  std::error_code error;
+  const fs::path destination = fs::weakly_canonical(fs::absolute(path, error), error);
+  if (error || !destination.has_filename()) {
+    cannot("write", path, error ? error.message() : "it names no file");
+  }
+  if (std::ranges::count(entries_, destination, &Entry::destination) != 0) {
+    cannot("write", path, "it is named twice");
+  }
+  const fs::file_status existing = fs::status(destination, error);
+  if (fs::exists(existing)) {
+    require_regular("write", path, existing);
+  }
+
+  std::random_device random;
+  const fs::path staged =
+      destination.parent_path() / fmt::format(".wgk-{:08x}{:08x}.tmp", random(), random());
+  std::ofstream stream(staged, std::ios::binary);
+  if (stream && fs::exists(existing)) {
+    fs::permissions(staged, existing.permissions(), error);
+  }
+  for (const std::string_view part : parts) {
+    stream.write(part.data(), static_cast<std::streamsize>(part.size()));
+  }
+  stream.close();
+  if (!stream) {
+    const std::string cause = last_error();
+    fs::remove(staged, error);
+    cannot("write", path, cause);
+  }
+  entries_.push_back({staged, destination});
+}
+
+void StagedFiles::add(const fs::path& path, std::string_view contents) {
+  add(path, std::span(&contents, 1));
+}
+
+void StagedFiles::commit() {
+  for (const Entry& entry : entries_) {
+    std::error_code error;
+    fs::rename(entry.staged, entry.destination, error);
+    if (error) {
+      cannot("write", entry.destination, error.message());
+    }
+  }
+  entries_.clear();
+}
+
+}  // namespace wgk
