@@ -1,13 +1,17 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <string>
 
 #include "plan/planner.hpp"
 
 namespace wgk::plan {
 
-/// Writes one call into `folder` as `plan.json` and plain WGSL files, whole or not at all.
-/// docs/export.md describes them.
+/// One call as `plan.json` and plain WGSL files, by name. docs/export.md describes them.
+std::map<std::string, std::string> exported_files(const Planner& planner, const Request& request);
+
+/// Writes those files into `folder`, whole or not at all.
 void export_plan(const Planner& planner, const Request& request,
                  const std::filesystem::path& folder);
 

@@ -18,11 +18,13 @@ struct Verdict {
   std::string variant;
   double priority = 0;
   Status status = Status::rejected;
-  /// Why it is demoted or rejected: `"width <= 256" is false, with width = 4096`.
+  /// Why it is demoted or rejected: "`width <= 256` is false, with width = 4096".
   std::string reason;
 };
 
 std::string_view to_string(Verdict::Status status);
+
+struct Target;
 
 /// Turns requests into plans, for one package on one device. It keeps nothing between requests.
 /// Every failure is a `wgk::Error` whose message begins with the operator's name.
@@ -47,8 +49,7 @@ class Planner {
   [[nodiscard]] const DeviceInfo& device() const;
 
  private:
-  struct State;
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const Target> target_;
 };
 
 }  // namespace wgk::plan
