@@ -18,7 +18,7 @@
 namespace wgk {
 
 namespace gpu {
-class Context;
+struct Context;
 }
 
 struct DeviceOptions {

@@ -16,7 +16,7 @@ struct Batch {
   std::size_t repetitions = 1;
 };
 
-/// Seconds for one call, for each batch (at most 2,048, all of one device). Every batch is
+/// Seconds for one call, for each batch (all of one device). Every batch is
 /// encoded before the first is submitted, and there is one wait, so the GPU never idles.
 std::vector<double> time_batches(std::span<const Batch> batches);
 

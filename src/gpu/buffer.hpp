@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "gpu/handles.hpp"
+#include "wgk/error.hpp"
+
+namespace wgk::gpu {
+
+using Failure = std::shared_ptr<const Error>;
+
+/// A WebGPU buffer, and what wgk knows of it.
+struct Buffer {
+  struct FailedBytes {
+    std::uint64_t begin;
+    std::uint64_t end;
+    Failure failure;
+  };
+
+  Owned<WGPUBuffer> handle;
+  std::uint64_t size = 0;
+  /// The caller has the handle: it is never reused, and is checked before each submit.
+  bool shared = false;
+  /// The caller has commands that use it: it is never reused.
+  bool is_recorded = false;
+  /// The number of the last batch of calls that uses it.
+  std::uint64_t last_batch = 0;
+  /// Bytes that work which never ran should have written.
+  std::vector<FailedBytes> failed;
+};
+
+using BufferPtr = std::shared_ptr<Buffer>;
+
+BufferPtr create_buffer(WGPUDevice device, std::uint64_t size, WGPUBufferUsage usage);
+
+/// Bytes of a buffer.
+struct Range {
+  BufferPtr buffer;
+  std::uint64_t offset = 0;
+  std::uint64_t size = 0;
+
+  bool operator==(const Range&) const = default;
+  [[nodiscard]] bool overlaps(const Range& other) const;
+
+  /// Why some of these bytes were never written; null if they all were.
+  [[nodiscard]] Failure failure() const;
+  /// Null marks the bytes as written.
+  void set_failure(const Failure& failure) const;
+};
+
+constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
+  return (value + multiple - 1) / multiple * multiple;
+}
+
+}  // namespace wgk::gpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "gpu/queue.hpp"
+
+namespace wgk::gpu {
+
+/// What a new buffer's first contents come from.
+enum class Contents {
+  zeros,        ///< A fresh buffer.
+  from_shader,  ///< Any buffer: dispatches run in order, so pending calls may still use it.
+  from_host,    ///< One that no pending call uses, because a write would overtake that call.
+};
+
+/// Every buffer that tensors, scratch and uniforms live in.
+class BufferPool {
+ public:
+  BufferPool(WGPUDevice device, std::uint64_t max_buffer_size, Queue& queue,
+             Statistics& statistics);
+
+  /// A buffer of at least `bytes`, to be given back.
+  BufferPtr take(std::uint64_t bytes, Contents contents);
+  void give_back(BufferPtr buffer);
+
+  /// The one `Buffer` that stands for a handle of the caller's, so that aliases are noticed.
+  BufferPtr adopt(WGPUBuffer handle);
+  /// Notes that the caller is about to get this buffer's handle.
+  void share(const BufferPtr& buffer);
+
+ private:
+  [[nodiscard]] std::uint64_t size_class(std::uint64_t bytes) const;
+  BufferPtr create(std::uint64_t size);
+  void trim(std::size_t count, std::uint64_t bytes);
+
+  WGPUDevice device_;
+  std::uint64_t max_buffer_size_;
+  Queue& queue_;
+  Statistics& statistics_;
+  std::vector<BufferPtr> idle_;  ///< The most recently used last.
+  std::unordered_map<WGPUBuffer, std::weak_ptr<Buffer>> shared_;
+  std::size_t sweep_at_ = 0;
+};
+
+}  // namespace wgk::gpu

@@ -1,0 +1,77 @@
+#include "gpu/context.hpp"
+
+#include "gpu/adapter.hpp"
+#include "gpu/error_scope.hpp"
+
+namespace wgk::gpu {
+namespace {
+
+constexpr std::size_t max_loaded_packages = 64;
+
+// A software adapter's subgroup size follows the CPU's vector width, and is the same in every
+// pipeline.
+std::uint32_t measure_subgroup_size(Context& context) {
+  const plan::Pass probe{.shader = "the subgroup probe",
+                         .wgsl =
+                             "enable subgroups;\n"
+                             "@group(0) @binding(0) var<storage, read_write> measured: u32;\n"
+                             "@compute @workgroup_size(1)\n"
+                             "fn main(@builtin(subgroup_size) size: u32) { measured = size; }\n",
+                         .bindings = {{.writable = true}}};
+  std::uint32_t size = 0;
+  const Range result{create_buffer(context.device.get(), sizeof size,
+                                   WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc),
+                     0, sizeof size};
+  PipelinePtr pipeline = context.pipelines.get(probe);
+  ErrorScope scope(context.device.get());
+  auto bindings = create_bind_group(context.device.get(), *pipeline, {&result, 1});
+  scope.check(probe.shader);
+
+  auto work = std::make_shared<Work>(Work{.name = probe.shader, .writes = {result}});
+  work->dispatches.push_back({std::move(pipeline), std::move(bindings), {1, 1, 1}});
+  context.queue.push(std::move(work));
+  context.queue.read(result, std::as_writable_bytes(std::span{&size, 1}));
+  return size;
+}
+
+}  // namespace
+
+Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter)
+    : device(std::move(handle)),
+      info(describe(device.get(), adapter)),
+      queue(device.get(), limit("maxBufferSize"), statistics),
+      pool(device.get(), limit("maxBufferSize"), queue, statistics),
+      pipelines(device.get(), queue, statistics),
+      loaded(max_loaded_packages) {
+  if (info.is_software && info.features.contains("subgroups")) {
+    info.subgroup_min_size = info.subgroup_max_size = measure_subgroup_size(*this);
+    statistics = {};
+  }
+}
+
+// Pending calls may write to the caller's buffers, so they still run.
+Context::~Context() {
+  try {
+    queue.flush();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a lost device runs nothing.
+  }
+}
+
+Lease::Lease(ContextPtr context, std::uint64_t bytes, Contents contents)
+    : context_(std::move(context)),
+      buffer_(context_->pool.take(bytes, contents)),
+      from_pool_(true) {}
+
+Lease::Lease(ContextPtr context, WGPUBuffer callers_buffer)
+    : context_(std::move(context)),
+      buffer_(context_->pool.adopt(callers_buffer)),
+      from_pool_(false) {}
+
+Lease::~Lease() {
+  if (from_pool_) {
+    const auto lock = context_->lock();
+    context_->pool.give_back(std::move(buffer_));
+  }
+}
+
+}  // namespace wgk::gpu

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "gpu/buffer_pool.hpp"
+#include "gpu/internal.hpp"
+#include "gpu/pipelines.hpp"
+
+namespace wgk::gpu {
+
+class Programs;
+
+/// All that the copies of a `Device` share. The lock guards everything that is not constant.
+struct Context {
+  /// `adapter` may be null.
+  Context(Owned<WGPUDevice> handle, WGPUAdapter adapter);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex); }
+  [[nodiscard]] std::uint64_t limit(std::string_view name) const {
+    return info.limits.find(name)->second;
+  }
+
+  /// Recursive because a tensor, which takes it to give back its buffer, may die under it.
+  std::recursive_mutex mutex;
+  Owned<WGPUDevice> device;
+  DeviceInfo info;
+  Statistics statistics;
+  Queue queue;
+  BufferPool pool;
+  Pipelines pipelines;
+
+  std::function<PackagePtr(std::string_view)> catalog;
+  /// By the address of a package that `Device::load` gave, which the entry keeps alive.
+  LruCache<std::shared_ptr<Programs>> loaded;
+  Chooser chooser;
+  std::uint64_t chooser_version = 0;
+};
+
+using ContextPtr = std::shared_ptr<Context>;
+
+/// A buffer that is in use. One from the pool goes back there when the lease ends.
+class Lease {
+ public:
+  Lease(ContextPtr context, std::uint64_t bytes, Contents contents);
+  Lease(ContextPtr context, WGPUBuffer callers_buffer);
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  [[nodiscard]] const ContextPtr& context() const { return context_; }
+  [[nodiscard]] const BufferPtr& buffer() const { return buffer_; }
+
+ private:
+  ContextPtr context_;
+  BufferPtr buffer_;
+  bool from_pool_;
+};
+
+using LeasePtr = std::shared_ptr<const Lease>;
+
+}  // namespace wgk::gpu

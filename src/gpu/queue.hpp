@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "gpu/wgpu_native.hpp"
+#include "gpu/work.hpp"
+#include "wgk/device.hpp"
+
+namespace wgk::gpu {
+
+/// The calls that wait for a submit, and the transfers that are ordered with them.
+///
+/// Work that fails is left out of its submit, with all that depends on it. The bytes that it would
+/// have written then carry the failure, which a read throws.
+class Queue {
+ public:
+  Queue(WGPUDevice device, std::uint64_t max_buffer_size, Statistics& statistics);
+
+  void push(WorkPtr work);
+  [[nodiscard]] bool is_pending(const Buffer& buffer) const { return buffer.last_batch == batch_; }
+  /// Submits the pending work. Only a lost device makes it throw.
+  void flush();
+  /// Flushes, and waits until the GPU is idle.
+  void drain();
+  /// Throws, once, the first failure of work that no read has reported.
+  void report_failure();
+
+  /// `bytes` may be up to 3 short of the range; a write pads with zeros.
+  void write(const Range& range, std::span<const std::byte> bytes);
+  void read(const Range& range, std::span<std::byte> bytes);
+
+  /// Counts memory that only finished work gives back, and drains when there is much of it.
+  void add_in_flight(std::uint64_t bytes);
+
+  /// Must come before creating an encoder or a pipeline, either of which would tell of a lost
+  /// device through the callback alone.
+  void check_alive() const;
+  /// Throws what would make `work` fail now.
+  void check_runnable(const Work& work) const;
+  /// For commands that were encoded without error, from work that is runnable.
+  void submit(std::span<const WGPUCommandBuffer> commands);
+
+  [[nodiscard]] WGPUQueue handle() const { return handle_.get(); }
+
+ private:
+  [[nodiscard]] bool is_sound(std::span<const WorkPtr> batch) const;
+  void run(std::span<const WorkPtr> batch);
+  void run_alone(const WorkPtr& work);
+  void read_chunk(const Range& range, std::span<std::byte> bytes);
+
+  WGPUDevice device_;
+  Owned<WGPUQueue> handle_;
+  Statistics& statistics_;
+  std::uint64_t chunk_bytes_;
+  BufferPtr canary_;  ///< Never used, so a fault in it is the device's.
+  BufferPtr staging_;
+
+  std::vector<WorkPtr> pending_;
+  std::size_t pending_dispatches_ = 0;
+  bool has_staged_writes_ = false;
+  std::uint64_t batch_ = 1;
+
+  std::deque<native::SubmissionIndex> submissions_;
+  std::uint64_t bytes_in_flight_ = 0;
+  Failure unreported_;
+};
+
+}  // namespace wgk::gpu

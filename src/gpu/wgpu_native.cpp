@@ -1,0 +1,246 @@
+#include "gpu/wgpu_native.hpp"
+
+#include <wgpu.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "core/fail.hpp"
+#include "gpu/error_scope.hpp"
+
+namespace wgk::gpu::native {
+namespace {
+
+struct SubgroupSizes {
+  std::string_view vendor;
+  std::uint32_t min;
+  std::uint32_t max;
+};
+
+constexpr std::array<SubgroupSizes, 4> subgroup_sizes{
+    {{"nvidia", 32, 32}, {"apple", 32, 32}, {"amd", 32, 64}, {"intel", 8, 32}}};
+constexpr SubgroupSizes any_subgroup_size{"", 4, 128};
+
+// Errors arrive as "Validation Error\n\nCaused by:\n  In wgpuFunction\n    <cause>\n".
+std::string_view cause_of(std::string_view message) {
+  const std::size_t function = message.find("  In wgpu");
+  if (function != std::string_view::npos) {
+    message.remove_prefix(std::min(message.find('\n', function), message.size()));
+  }
+  message.remove_prefix(std::min(message.find_first_not_of(" \n"), message.size()));
+  return message.substr(0, message.find_last_not_of(" \n") + 1);
+}
+
+// A lost device, and often a lack of memory, are reported as validation errors.
+Error to_error(WGPUErrorType type, std::string_view message) {
+  const std::string_view cause = cause_of(message);
+  if (cause.ends_with("Parent device is lost")) {
+    return {ErrorCode::device_lost, "the device is lost"};
+  }
+  if (type == WGPUErrorType_OutOfMemory || cause.ends_with("Not enough memory left.")) {
+    return {ErrorCode::out_of_memory, "the device is out of memory"};
+  }
+  return {ErrorCode::validation, std::string(cause)};
+}
+
+bool is_word_character(char character) {
+  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
+}
+
+// Block comments nest.
+std::size_t end_of_block_comment(std::string_view wgsl, std::size_t at) {
+  int depth = 0;
+  do {
+    const std::string_view pair = wgsl.substr(at, 2);
+    const int step = static_cast<int>(pair == "/*") - static_cast<int>(pair == "*/");
+    depth += step;
+    at += step == 0 ? 1 : 2;
+  } while (depth > 0 && at < wgsl.size());
+  return at;
+}
+
+// The next word or punctuation mark, which `at` moves past. Empty at the end.
+std::string_view next_token(std::string_view wgsl, std::size_t& at) {
+  while (at < wgsl.size()) {
+    if (wgsl.substr(at).starts_with("//")) {
+      at = std::min(wgsl.find('\n', at), wgsl.size());
+    } else if (wgsl.substr(at).starts_with("/*")) {
+      at = end_of_block_comment(wgsl, at);
+    } else if (std::isspace(static_cast<unsigned char>(wgsl[at])) != 0) {
+      ++at;
+    } else {
+      const std::size_t start = at++;
+      while (is_word_character(wgsl[start]) && at < wgsl.size() && is_word_character(wgsl[at])) {
+        ++at;
+      }
+      return wgsl.substr(start, at - start);
+    }
+  }
+  return {};
+}
+
+// The tokens to drop from `enable a, b;` or `requires a, b;`: the names that wgpu-native refuses
+// though it has what they name, each with its comma, or the whole directive if no name is left.
+std::vector<std::string_view> refused_tokens(const std::vector<std::string_view>& directive) {
+  std::vector<std::string_view> refused;
+  bool any_kept = false;
+  for (std::size_t name = 1; name + 1 < directive.size(); name += 2) {
+    if (directive[name] != "subgroups" && directive[name] != "subgroup_id") {
+      any_kept = true;
+      continue;
+    }
+    refused.push_back(directive[name]);
+    if (directive[name + 1] == ",") {
+      refused.push_back(directive[name + 1]);
+    }
+  }
+  return any_kept || refused.empty() ? refused : directive;
+}
+
+// Every error that matters is caught by a scope or by `find_fault`. Without callbacks wgpu-native
+// would end the process at any other.
+void ignore_loss(const WGPUDevice*, WGPUDeviceLostReason, WGPUStringView, void*, void*) {}
+void ignore_error(const WGPUDevice*, WGPUErrorType, WGPUStringView, void*, void*) {}
+
+}  // namespace
+
+std::vector<Owned<WGPUAdapter>> enumerate_adapters() {
+  // No flag at all would mean the defaults, which can include debugging and validation layers.
+  const WGPUInstanceExtras extras{
+      .chain = {.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras)},
+      .backends = WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal | WGPUInstanceBackend_DX12,
+      .flags = WGPUInstanceFlag_DiscardHalLabels};
+  const WGPUInstanceDescriptor descriptor{.nextInChain = &extras.chain};
+  const Owned<WGPUInstance> instance(wgpuCreateInstance(&descriptor));
+  if (!instance) {
+    return {};
+  }
+  std::vector<WGPUAdapter> handles(wgpuInstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
+  if (!handles.empty()) {
+    handles.resize(wgpuInstanceEnumerateAdapters(instance.get(), nullptr, handles.data()));
+  }
+  return {handles.begin(), handles.end()};
+}
+
+// Callbacks here and below run before the call returns; wgpuInstanceWaitAny is not implemented.
+Owned<WGPUDevice> request_device(WGPUAdapter adapter, std::span<const WGPUFeatureName> features,
+                                 const WGPULimits& limits) {
+  const WGPUDeviceDescriptor descriptor{
+      .requiredFeatureCount = features.size(),
+      .requiredFeatures = features.data(),
+      .requiredLimits = &limits,
+      .deviceLostCallbackInfo = {.mode = WGPUCallbackMode_AllowSpontaneous,
+                                 .callback = ignore_loss},
+      .uncapturedErrorCallbackInfo = {.callback = ignore_error}};
+  struct Reply {
+    Owned<WGPUDevice> device;
+    std::string message;
+  } reply;
+  const auto receive = [](WGPURequestDeviceStatus, WGPUDevice device, WGPUStringView message,
+                          void* destination, void*) {
+    *static_cast<Reply*>(destination) = {Owned<WGPUDevice>(device),
+                                         std::string(cause_of(from_wgpu(message)))};
+  };
+  wgpuAdapterRequestDevice(
+      adapter, &descriptor,
+      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = &reply});
+  if (!reply.device) {
+    fail(ErrorCode::no_adapter, "the adapter gave no device: {}", reply.message);
+  }
+  return std::move(reply.device);
+}
+
+std::optional<Error> pop_error_scope(WGPUDevice device) {
+  std::optional<Error> error;
+  const auto receive = [](WGPUPopErrorScopeStatus, WGPUErrorType type, WGPUStringView message,
+                          void* destination, void*) {
+    if (type != WGPUErrorType_NoError) {
+      *static_cast<std::optional<Error>*>(destination) = to_error(type, from_wgpu(message));
+    }
+  };
+  wgpuDevicePopErrorScope(
+      device,
+      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = &error});
+  return error;
+}
+
+WGPUFeatureName subgroups_feature() {
+  return static_cast<WGPUFeatureName>(WGPUNativeFeature_Subgroup);
+}
+
+void add_unreported_facts(DeviceInfo& info) {
+  info.wgsl_features = {"packed_4x8_integer_dot_product", "pointer_composite_access",
+                        "readonly_and_readwrite_storage_textures"};
+  if (!info.features.contains("subgroups")) {
+    return;
+  }
+  info.wgsl_features.emplace("subgroup_id");
+  const auto* known = std::ranges::find(subgroup_sizes, info.vendor, &SubgroupSizes::vendor);
+  const SubgroupSizes& sizes = known == subgroup_sizes.end() ? any_subgroup_size : *known;
+  info.subgroup_min_size = sizes.min;
+  info.subgroup_max_size = sizes.max;
+}
+
+std::string adapt_wgsl(std::string_view wgsl) {
+  std::string adapted(wgsl);
+  std::vector<std::string_view> directive;
+  bool calls_elect = false;
+  bool defines_elect = false;
+  std::size_t at = 0;
+  for (std::string_view previous, token; !(token = next_token(wgsl, at)).empty();
+       previous = token) {
+    if (token == "subgroupElect") {
+      (previous == "fn" ? defines_elect : calls_elect) = true;
+    }
+    if (!directive.empty() || token == "enable" || token == "requires") {
+      directive.push_back(token);
+    }
+    if (token == ";" && !directive.empty()) {
+      for (const std::string_view refused : refused_tokens(directive)) {
+        std::fill_n(adapted.begin() + (refused.data() - wgsl.data()), refused.size(), ' ');
+      }
+      directive.clear();
+    }
+  }
+  if (calls_elect && !defines_elect) {
+    adapted += "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }\n";
+  }
+  return adapted;
+}
+
+// Nothing reports a buffer's state, and a bad one passes unnoticed until the submit. But unmapping
+// a healthy buffer fails in exactly one way, and does so without calling the device-lost callback.
+std::optional<Error> find_fault(WGPUDevice device, WGPUBuffer buffer) {
+  ErrorScope scope(device);
+  wgpuBufferUnmap(buffer);
+  std::optional<Error> error = scope.close();
+  if (!error) {
+    return Error(ErrorCode::invalid_argument,
+                 "the buffer was still mapped (it is now unmapped), or is another device's");
+  }
+  if (error->code() != ErrorCode::validation) {
+    return error;
+  }
+  const std::string_view cause = error->what();
+  if (cause == "Buffer is not mapped") {
+    return std::nullopt;
+  }
+  return Error(ErrorCode::invalid_argument, error->what());
+}
+
+SubmissionIndex submit(WGPUQueue queue, std::span<const WGPUCommandBuffer> commands) {
+  return wgpuQueueSubmitForIndex(queue, commands.size(), commands.data());
+}
+
+void wait_for(WGPUDevice device, SubmissionIndex submission) {
+  wgpuDevicePoll(device, 1, &submission);
+}
+
+void wait_idle(WGPUDevice device) { wgpuDevicePoll(device, 1, nullptr); }
+
+double seconds_per_timestamp_tick(WGPUQueue queue) {
+  return 1e-9 * wgpuQueueGetTimestampPeriod(queue);
+}
+
+}  // namespace wgk::gpu::native
