@@ -16,7 +16,8 @@ class Catalog {
  public:
   /// The families compiled into the library.
   static Catalog builtin(ExtraTypes extra_types = ExtraTypes::include);
-  /// A folder of families, such as kernels/; or one family; or anything that `load_folder` accepts.
+  /// A folder of families, such as kernels/, or of packed packages; or one family; or anything that
+  /// `load_folder` accepts.
   static Catalog folder(const std::filesystem::path& path,
                         ExtraTypes extra_types = ExtraTypes::include);
 
@@ -30,7 +31,7 @@ class Catalog {
 
  private:
   struct State;
-  explicit Catalog(std::shared_ptr<State> state);
+  explicit Catalog(ExtraTypes extra_types);
 
   std::shared_ptr<State> state_;
 };

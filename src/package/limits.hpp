@@ -25,8 +25,15 @@ inline constexpr std::size_t repeat_depth = 8;
 inline constexpr std::size_t bindings_in_pass = 64;
 /// Members of any list or object of a manifest.
 inline constexpr std::size_t members = 1024;
-inline constexpr std::size_t include_depth = 16;
-inline constexpr std::size_t includes_in_template = 1024;
+/// A key, an id or a file name.
+inline constexpr std::size_t name_bytes = 256;
+inline constexpr std::size_t intermediates = 64;
+/// Limits, or matrix patterns, that a variant requires.
+inline constexpr std::size_t requirements = 64;
+/// Pairs that a manifest's `axes` make, excluded ones too.
+inline constexpr std::size_t combinations = 4096;
+/// Values that a manifest's cases give to placeholders, summed over the cases.
+inline constexpr std::size_t placeholder_values = std::size_t{1} << 18;
 /// Cases of one file, after `each`.
 inline constexpr std::size_t cases = 50000;
 

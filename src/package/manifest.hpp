@@ -226,6 +226,9 @@ std::vector<std::string> names_of(const std::vector<T>& items) {
   return names;
 }
 
+/// Whether the port may have this logical type.
+bool accepts(const Manifest& manifest, const Port& port, DType dtype);
+
 /// Reads the text of a manifest.json. Failures name `file` and the JSON path.
 Manifest parse_manifest(std::string_view text, std::string_view file);
 

@@ -50,6 +50,11 @@ class Package {
 
   /// Base64 of a SHA-256 over the manifest and the templates: all that decides what runs.
   [[nodiscard]] std::string digest() const;
+  /// Empty if the package states none.
+  [[nodiscard]] std::string license() const;
+
+  /// Reads every file, checks every digest and parses every template. Throws at the first fault.
+  void verify() const;
 
  private:
   struct Shader;
@@ -74,8 +79,7 @@ PackagePtr load_folder(const std::filesystem::path& location,
 /// metadata.json.
 PackagePtr load_files(std::map<std::string, std::string> files);
 
-/// Reads every file of what `load_folder` accepts, checks every digest and parses every template.
-/// Throws at the first fault.
+/// `load_folder`, then `Package::verify`.
 PackagePtr verify(const std::filesystem::path& location);
 
 }  // namespace wgk::package

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "jinja/source.hpp"
+#include "package/package.hpp"
+#include "package/readers.hpp"
+#include "package/tree.hpp"
+
+namespace wgk::package {
+
+/// Where a package's files come from.
+class Source {
+ public:
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual const ManifestFile& manifest() const = 0;
+  [[nodiscard]] virtual jinja::Source shader(std::string_view name) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> cases(CaseFile kind,
+                                                         const Manifest& manifest) const = 0;
+  /// Empty if none is stated.
+  [[nodiscard]] virtual std::string license() const = 0;
+  /// Checks the source's own records against the manifest.
+  virtual void check(const Manifest& /*manifest*/) const {}
+  /// Checks the files that no call reads.
+  virtual void verify() const {}
+};
+
+/// The manifest.json at the root of `tree`, held to the metadata.json beside it if there is one.
+std::unique_ptr<const Source> flat_source(TreePtr tree);
+
+/// Reads a file of a package, by its path in the tree.
+using ReadFile = std::function<std::string(const std::string& path)>;
+/// The path that an include which does not start with `.` stands for.
+using NameInclude = std::function<std::string(std::string_view name, std::string_view includer)>;
+
+/// The template at `path` with its includes spliced in.
+jinja::Source splice_template(const Tree& tree, const std::string& path, const ReadFile& read,
+                              const NameInclude& name_include);
+
+}  // namespace wgk::package
