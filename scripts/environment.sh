@@ -3,6 +3,7 @@
 
 deps=${root:?}/.deps/build
 build_dir=$root/build/release
+toolchain=$root/cmake/PinnedToolchain.cmake
 
 # Adds lavapipe to the Vulkan drivers that the loader finds by itself. A real GPU is still seen and
 # preferred, and the loader ignores this variable when the user has set VK_DRIVER_FILES.
@@ -12,15 +13,20 @@ add_lavapipe() {
     export VK_ADD_DRIVER_FILES=${VK_ADD_DRIVER_FILES:+$VK_ADD_DRIVER_FILES:}$driver
 }
 
+# Runs a command without the compiler flags that the user's shell exports for another toolchain.
+without_user_flags() {
+  env -u CXXFLAGS -u LDFLAGS -u CMAKE_PREFIX_PATH "$@"
+}
+
+provision_build_tools() {
+  "$root/scripts/provision" "$deps" libraries toolchain lavapipe
+}
+
 # Usage: configure FOLDER [CMAKE_OPTION...]
-# Configures a build with the pinned toolchain, whatever flags the user's shell exports.
 configure() {
-  env -u CXXFLAGS -u LDFLAGS -u CMAKE_PREFIX_PATH -u CMAKE_TOOLCHAIN_FILE \
-    "$deps/bin/cmake" -S "$root" -B "$1" -G Ninja --log-level=WARNING \
-    -DCMAKE_MAKE_PROGRAM="$deps/bin/ninja" -DCMAKE_CXX_COMPILER="$deps/bin/clang++" \
-    -DCMAKE_LINKER_TYPE=LLD -DCMAKE_PREFIX_PATH="$deps" -DCMAKE_BUILD_TYPE=Release \
-    -DCMAKE_CXX_FLAGS_RELEASE='-O2 -DNDEBUG' -DBUILD_SHARED_LIBS=ON -DWGK_PRECOMPILE_HEADERS=ON \
-    "${@:2}"
+  without_user_flags "$deps/bin/cmake" -S "$root" -B "$1" -G Ninja --toolchain "$toolchain" \
+    --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=ON \
+    -DWGK_BUNDLE_DEPENDENCIES=ON "${@:2}"
 }
 
 # Usage: build [TARGET...]
@@ -29,8 +35,8 @@ build() {
   mkdir -p "$root/build"
   {
     flock --nonblock 8 || { echo 'wgk: waiting for another build' && flock 8; }
-    "$root/scripts/provision" "$deps" libraries toolchain lavapipe
-    if [[ ! $build_dir/configured -nt $deps.receipt ]]; then
+    provision_build_tools
+    if [[ $deps.receipt -nt $build_dir/configured || $toolchain -nt $build_dir/configured ]]; then
       rm -rf "$build_dir"
       configure "$build_dir"
       touch "$build_dir/configured"

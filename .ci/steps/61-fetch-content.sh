@@ -1,0 +1,12 @@
+# FetchContent from a git URL, with the system's compiler. Without precompiled headers, this also
+# finds missing includes.
+use_scratch_folder
+provision_build_tools
+commit_snapshot "$scratch/wgk"
+cp -r tests/install "$scratch/user"
+"$deps/bin/cmake" -S "$scratch/user" -B "$scratch/build" -DWGK_URL="file://$scratch/wgk" \
+  -DWGK_PRECOMPILE_HEADERS=OFF
+"$deps/bin/cmake" --build "$scratch/build" --parallel "$(nproc)"
+add_lavapipe
+lend_vulkan_loader
+"$scratch/build/user"

@@ -1,0 +1,15 @@
+# The compiler and libraries that ./wgk installs into .deps/build.
+get_filename_component(deps ${CMAKE_CURRENT_LIST_DIR}/../.deps/build ABSOLUTE)
+
+set(CMAKE_CXX_COMPILER ${deps}/bin/clang++)
+set(CMAKE_MAKE_PROGRAM ${deps}/bin/ninja CACHE FILEPATH "")
+set(CMAKE_LINKER_TYPE LLD)
+set(CMAKE_PREFIX_PATH ${deps})
+set(CMAKE_BUILD_RPATH ${deps}/lib)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "")
+
+# conda's default options would leave this folder's path in installed files. The -L makes the
+# linker take the shared C++ library, not the static one beside the compiler.
+foreach(kind EXE SHARED MODULE)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT "--no-default-config \"-L${deps}/lib\"")
+endforeach()

@@ -1,0 +1,14 @@
+# A user's project. .ci/steps builds it outside the checkout, against the archive and a git URL.
+cmake_minimum_required(VERSION 3.25)
+project(user LANGUAGES CXX)
+
+if(WGK_URL)
+  include(FetchContent)
+  FetchContent_Declare(wgk GIT_REPOSITORY ${WGK_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(wgk)
+else()
+  find_package(wgk 0.1 REQUIRED)
+endif()
+
+add_executable(user user.cpp)
+target_link_libraries(user PRIVATE wgk::wgk)
