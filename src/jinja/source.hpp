@@ -34,6 +34,6 @@ struct Source {
 
 /// Also drops each file's byte order mark and turns its CRLF into LF. With no loader, an include is
 /// an error.
-Source splice_includes(SourceFile root, const Loader& load = {});
+Source splice_includes(const SourceFile& root, const Loader& load = {});
 
 }  // namespace wgk::jinja

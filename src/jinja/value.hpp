@@ -34,9 +34,8 @@ class Value {
     list,
     dict,
     function,
-    // These exist only while a template renders.
     mutable_namespace,
-    macro,
+    callable,  ///< A macro, a built-in function, or a method with its receiver.
   };
 
   Value() = default;
@@ -64,8 +63,10 @@ class Value {
   }
   /// Already normalised. Null becomes none.
   static Value from(const wgk::Value& value);
-  /// For the engine's own kinds.
-  static Value wrap(Kind kind, std::shared_ptr<void> object);
+  /// A list that JavaScript's engine refuses to print or to unpack in a `for`.
+  static Value tuple(List items);
+  /// For the engine's own kinds. `held` is a value that `object` keeps alive.
+  static Value wrap(Kind kind, std::shared_ptr<void> object, const Value& held);
 
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
   [[nodiscard]] bool is_undefined() const noexcept { return kind_ == Kind::undefined; }
@@ -77,6 +78,7 @@ class Value {
   [[nodiscard]] bool is_number() const noexcept { return is_int() || is_float(); }
   [[nodiscard]] bool is_string() const noexcept { return kind_ == Kind::string; }
   [[nodiscard]] bool is_list() const noexcept { return kind_ == Kind::list; }
+  [[nodiscard]] bool is_tuple() const noexcept { return tuple_; }
   [[nodiscard]] bool is_dict() const noexcept { return kind_ == Kind::dict; }
   [[nodiscard]] bool is_function() const noexcept { return kind_ == Kind::function; }
 
@@ -94,7 +96,7 @@ class Value {
 
   /// Empty unless this is a whole number that fits.
   [[nodiscard]] std::optional<std::int64_t> to_int64() const noexcept;
-  /// JavaScript's `Number(x)`: undefined is NaN, none is 0 and true is 1.
+  /// JavaScript's `Number(x)`: true is 1, and undefined and none are NaN.
   [[nodiscard]] double to_number() const;
   /// What `{% if x %}` sees: empty lists and dicts are false.
   [[nodiscard]] bool truthy() const noexcept;
@@ -105,19 +107,22 @@ class Value {
   /// This with every whole float an int, as after passing through a derive.
   [[nodiscard]] Value normalized() const;
 
+  /// What a walk over this costs, in steps: a shared list counts each time it occurs.
+  [[nodiscard]] std::size_t weight() const noexcept { return weight_; }
   /// The shared string, list, dict or function, whose address is its identity.
   [[nodiscard]] void* object() const noexcept { return object_.get(); }
 
  private:
   Value(Kind kind, double number) : kind_(kind), number_(number) {}
   [[noreturn]] void wrong_kind(std::string_view expected) const;
-  void contain(const Value& item);
+  [[nodiscard]] bool is_normal() const noexcept;
+  void contain(const Value& item, std::size_t key_bytes = 0);
 
   Kind kind_ = Kind::undefined;
   std::uint8_t depth_ = 0;
-  bool holds_whole_float_ = false;
-  /// Items at all depths, where a shared list counts each time it occurs. It saturates.
-  std::uint32_t weight_ = 0;
+  bool tuple_ = false;
+  bool items_normal_ = true;
+  std::uint32_t weight_ = 1;
   double number_ = 0;
   std::shared_ptr<void> object_;
 };
@@ -163,7 +168,11 @@ class Dict {
     std::uint32_t hash;
     std::uint32_t position;
   };
-  [[nodiscard]] std::size_t lower_bound(Name key) const noexcept;
+  struct Place {
+    std::size_t slot;
+    bool found;
+  };
+  [[nodiscard]] Place locate(Name key) const noexcept;
 
   std::vector<Member> members_;
   /// Sorted by hash and key, so that no choice of keys makes a lookup slow.
