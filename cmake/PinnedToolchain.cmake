@@ -2,6 +2,7 @@
 get_filename_component(deps ${CMAKE_CURRENT_LIST_DIR}/../.deps/build ABSOLUTE)
 
 set(CMAKE_CXX_COMPILER ${deps}/bin/clang++)
+set(CMAKE_SYSROOT_LINK ${deps}/x86_64-conda-linux-gnu/sysroot)
 set(CMAKE_MAKE_PROGRAM ${deps}/bin/ninja CACHE FILEPATH "")
 set(CMAKE_LINKER_TYPE LLD)
 set(CMAKE_PREFIX_PATH ${deps})
