@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -81,6 +83,13 @@ class Device {
 
   /// A built-in operator ("Softmax" or "ai.onnx.Softmax"), or the package in a folder.
   [[nodiscard]] Kernel load(std::string_view name_or_folder) const;
+
+  /// Told why a profile is stale for an operator. It must not use the device.
+  using StaleHandler = std::function<void(std::string_view message)>;
+  /// Later calls follow a profile saved by `wgk tune`, in place of any earlier one. Throws, and
+  /// changes nothing, if it is damaged or for another device. An operator that has changed since it
+  /// was tuned runs untuned, and is reported once: to `on_stale`, or else on standard error.
+  void use_profile(const std::filesystem::path& file, StaleHandler on_stale = {}) const;
 
   /// Sends the pending calls to the GPU in one submit.
   void submit() const;

@@ -1,0 +1,96 @@
+#include "core/device_json.hpp"
+
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "core/json.hpp"
+#include "core/names.hpp"
+
+namespace wgk {
+namespace {
+
+constexpr int format_version = 1;
+constexpr std::uint64_t max_file_bytes = 1U << 20U;
+
+template <class T>
+T whole_number(const Json& json, std::string_view key) {
+  if (!json.is_number_unsigned() || json.get<std::uint64_t>() > std::numeric_limits<T>::max()) {
+    fail(ErrorCode::invalid_file, "{} must be a whole number, not {:.40}", key, json.dump());
+  }
+  return json.get<T>();
+}
+
+void refuse_unknown_keys(const Json& json) {
+  const Json known = to_json(device_value({}));
+  std::vector<std::string> names;
+  for (const auto& item : known.items()) {
+    names.push_back(item.key());
+  }
+  for (const auto& item : json.items()) {
+    if (!known.contains(item.key())) {
+      throw Error(ErrorCode::invalid_file, unknown_name("key", item.key(), names));
+    }
+  }
+}
+
+DeviceInfo parse_device(const Json& json) {
+  if (!json.is_object()) {
+    throw Error(ErrorCode::invalid_file, "expected an object as wgk devices --json prints");
+  }
+  if (json.value("deviceFormat", Json(format_version)) != format_version) {
+    fail(ErrorCode::invalid_file, "deviceFormat is {:.40}, and this wgk reads {}",
+         json["deviceFormat"].dump(), format_version);
+  }
+  refuse_unknown_keys(json);
+  DeviceInfo device = DeviceInfo::baseline();
+  device.name = json.value("name", device.name);
+  device.vendor = json.value("vendor", "");
+  device.architecture = json.value("architecture", "");
+  device.backend = json.value("backend", "");
+  device.driver = json.value("driver", "");
+  device.is_software = json.value("isSoftware", false);
+  device.subgroup_min_size =
+      whole_number<std::uint32_t>(json.value("subgroupMinSize", Json(0U)), "subgroupMinSize");
+  device.subgroup_max_size =
+      whole_number<std::uint32_t>(json.value("subgroupMaxSize", Json(0U)), "subgroupMaxSize");
+  device.features = json.value("features", device.features);
+  device.wgsl_features = json.value("wgslLanguageFeatures", device.wgsl_features);
+  for (const auto& [name, limit] : json.value("limits", std::map<std::string, Json>())) {
+    device.limits[name] = whole_number<std::uint64_t>(limit, name);
+  }
+  return device;
+}
+
+}  // namespace
+
+Value device_value(const DeviceInfo& device) {
+  return Value::Record{{"deviceFormat", format_version},
+                       {"name", device.name},
+                       {"vendor", device.vendor},
+                       {"architecture", device.architecture},
+                       {"backend", device.backend},
+                       {"driver", device.driver},
+                       {"isSoftware", device.is_software},
+                       {"subgroupMinSize", device.subgroup_min_size},
+                       {"subgroupMaxSize", device.subgroup_max_size},
+                       {"features", Value::List(device.features.begin(), device.features.end())},
+                       {"wgslLanguageFeatures",
+                        Value::List(device.wgsl_features.begin(), device.wgsl_features.end())},
+                       {"limits", Value::Record(device.limits.begin(), device.limits.end())}};
+}
+
+DeviceInfo read_device(const std::filesystem::path& path) {
+  const Json json =
+      parse_json(read_file(path, max_file_bytes), path.string(), ErrorCode::invalid_file);
+  try {
+    return parse_device(json.is_array() && !json.empty() ? json.front() : json);
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", path.string(), error.what());
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::invalid_file, "{}: not a device description: {}", path.string(), error.what());
+  }
+}
+
+}  // namespace wgk
