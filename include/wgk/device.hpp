@@ -54,6 +54,9 @@ class Device {
   /// Opens the best adapter: a discrete GPU, an integrated one, and last a software one.
   Device() : Device(DeviceOptions{}) {}
   explicit Device(const DeviceOptions& options);
+  /// A move copies, so a `Device` is never empty.
+  Device(const Device&) = default;
+  Device& operator=(const Device&) = default;
 
   /// Works on the caller's device, holding a reference and leaving its callbacks alone. The
   /// adapter, if given, tells the vendor and the subgroup sizes, which allow faster variants.
@@ -95,6 +98,8 @@ class Device {
   void submit() const;
   /// Submits, and waits until the GPU is idle.
   void wait() const;
+  /// Waits, and frees the buffers that are kept for reuse.
+  void trim() const;
 
   /// Borrowed while the device lives.
   [[nodiscard]] WGPUDevice native_device() const;

@@ -35,6 +35,10 @@ struct Call {
 /// A call that is planned, compiled and bound to its tensors, to be run any number of times.
 class PreparedCall {
  public:
+  /// Copies share the call. A move copies, so a `PreparedCall` is never empty.
+  PreparedCall(const PreparedCall&) = default;
+  PreparedCall& operator=(const PreparedCall&) = default;
+
   /// Outputs that the call allocated hold zeros until it has run.
   [[nodiscard]] const Tensors& outputs() const;
   [[nodiscard]] const std::string& variant() const;
@@ -58,6 +62,10 @@ class PreparedCall {
 /// A package loaded on a device.
 class Kernel {
  public:
+  /// A move copies, so a `Kernel` is never empty.
+  Kernel(const Kernel&) = default;
+  Kernel& operator=(const Kernel&) = default;
+
   /// "ai.onnx.Softmax"
   [[nodiscard]] const std::string& name() const;
 

@@ -59,8 +59,7 @@ BufferPtr BufferPool::create(std::uint64_t size) {
     if (error.code() != ErrorCode::out_of_memory) {
       throw;
     }
-    trim(0, 0);
-    queue_.drain();
+    free_idle();
     buffer = create_buffer(device_, size, every_usage);
   }
   ++statistics_.buffers_created;
@@ -76,6 +75,11 @@ void BufferPool::give_back(BufferPtr buffer) {
   trim(max_idle_buffers - 1, max_idle_bytes - std::min(max_idle_bytes, buffer->size));
   statistics_.pooled_bytes += buffer->size;
   idle_.push_back(std::move(buffer));
+}
+
+void BufferPool::free_idle() {
+  trim(0, 0);
+  queue_.drain();
 }
 
 void BufferPool::trim(std::size_t count, std::uint64_t bytes) {

@@ -25,6 +25,8 @@ class BufferPool {
   /// A buffer of at least `bytes`, to be given back.
   BufferPtr take(std::uint64_t bytes, Contents contents);
   void give_back(BufferPtr buffer);
+  /// Drains the queue too, because a buffer's memory stays taken until its work is done.
+  void free_idle();
 
   /// The one `Buffer` that stands for a handle of the caller's, so that aliases are noticed.
   BufferPtr adopt(WGPUBuffer handle);

@@ -123,6 +123,11 @@ void Device::wait() const {
   context_->queue.report_failure();
 }
 
+void Device::trim() const {
+  const auto lock = context_->lock();
+  context_->pool.free_idle();
+}
+
 namespace gpu {
 
 void set_catalog(const Device& device, std::function<PackagePtr(std::string_view)> catalog) {
