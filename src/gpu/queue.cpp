@@ -14,6 +14,7 @@ namespace {
 
 // These keep memory bounded however many calls are made without a read.
 constexpr std::size_t max_pending_dispatches = 512;
+constexpr std::size_t max_staged_writes = 512;
 constexpr std::size_t max_submissions_in_flight = 4;
 constexpr std::uint64_t max_bytes_in_flight = std::uint64_t{256} << 20;
 // Transfers go in pieces, so that staging memory does not grow with the tensor.
@@ -103,7 +104,7 @@ void Queue::flush() {
     }
     check_alive();
   }
-  if (has_staged_writes_) {
+  if (staged_writes_ > 0) {
     submit({});
   }
 }
@@ -156,7 +157,7 @@ void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
   // Encoding can lose the device, which no scope hears of.
   check_alive();
   submissions_.push_back(native::submit(handle(), commands));
-  has_staged_writes_ = false;
+  staged_writes_ = 0;
   ++statistics_.submits;
   if (submissions_.size() > max_submissions_in_flight) {
     native::wait_for(device_, submissions_.front());
@@ -204,7 +205,7 @@ void Queue::check_runnable(const Work& work) const {
 
 void Queue::write(const Range& range, std::span<const std::byte> bytes) {
   // A queue's writes run before the next submit, so before any pending call.
-  if (is_pending(*range.buffer)) {
+  if (is_pending(*range.buffer) || staged_writes_ >= max_staged_writes) {
     flush();
   }
   check_alive();
@@ -217,7 +218,7 @@ void Queue::write(const Range& range, std::span<const std::byte> bytes) {
     wgpuQueueWriteBuffer(handle(), range.buffer->handle.get(), range.offset + at, piece.data(),
                          piece.size());
     scope.check("cannot write to the device");
-    has_staged_writes_ = true;
+    ++staged_writes_;
   };
   const std::uint64_t whole_words = bytes.size() / 4 * 4;
   for (std::uint64_t at = 0; at < whole_words; at += chunk_bytes_) {

@@ -61,7 +61,7 @@ class Queue {
 
   std::vector<WorkPtr> pending_;
   std::size_t pending_dispatches_ = 0;
-  bool has_staged_writes_ = false;
+  std::size_t staged_writes_ = 0;
   std::uint64_t batch_ = 1;
 
   std::deque<native::SubmissionIndex> submissions_;
