@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "package/manifest.hpp"
 #include "plan/plan.hpp"
 #include "testing/compare.hpp"
 #include "testing/data.hpp"
@@ -32,6 +33,9 @@ struct CaseOutput {
   std::optional<double> relative_tolerance;
 };
 
+/// The category of a case's `skipGpu`: a gap in its own package, or in what WGSL promises.
+enum class SkipGpu { no, todo, permanent };
+
 /// One case of a test.json or a bench.json.
 struct Case {
   std::string name;
@@ -41,11 +45,10 @@ struct Case {
   Values attributes;
   Values arguments;
   Values tunables;
-  std::vector<std::string> required_features;
-  std::map<std::string, std::uint64_t, std::less<>> required_limits;
-  std::uint32_t required_subgroup_size = 0;
-  /// The case's own `skipGpu` says that it rests on behaviour that WGSL does not promise.
-  bool beyond_wgsl = false;
+  std::optional<double> absolute_tolerance;  ///< For outputs that state none.
+  std::optional<double> relative_tolerance;
+  package::Requirements requirements;
+  SkipGpu skip_gpu = SkipGpu::no;
   /// Set for a request that must be refused: text that the error contains.
   std::optional<std::string> refusal;
 };
@@ -61,7 +64,8 @@ CaseFile parse_cases(std::string_view text, std::string_view file);
 /// The case as a request, without the tunables that the package lacks.
 plan::Request request_for(const plan::Planner& planner, const Case& test);
 
-/// Why the device cannot run the case (`requires`, or a tensor past its limits), if it cannot.
+/// Why the case is not for this device or package, if it is not: `requires`, `skipGpu`, a feature
+/// that its types need, or a tensor past the device's limits.
 std::optional<std::string> reason_to_skip(const plan::Planner& planner, const Case& test);
 
 HostTensors make_inputs(const plan::Planner& planner, const Case& test);

@@ -24,6 +24,7 @@ struct Expected {
   std::shared_ptr<float[]> approximate;
   Tolerance tolerance;
   /// A further absolute allowance for each element, where terms cancel. May be null.
+  /// An infinite one lets any value pass.
   std::shared_ptr<float[]> allowance;
 };
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -51,12 +52,15 @@ struct RunOptions {
   Progress progress;
 };
 
+/// `asked`, or if that is 0, the number of threads that suits the device.
+unsigned threads_for(const DeviceInfo& device, unsigned asked);
+
 /// Runs packages' cases. It keeps its devices from one package to the next.
 class Runner {
  public:
   explicit Runner(RunOptions options);
 
-  [[nodiscard]] const DeviceInfo& device_info() const { return devices_.front().info(); }
+  [[nodiscard]] const DeviceInfo& device_info() const { return devices_.front()->info(); }
 
   /// Runs with poisoned outputs and scratch, and guard bytes round each tensor.
   Report run(const std::shared_ptr<const package::Package>& package,
@@ -64,7 +68,7 @@ class Runner {
 
  private:
   RunOptions options_;
-  std::vector<Device> devices_;
+  std::vector<std::optional<Device>> devices_;  ///< One a thread, opened at its first use.
 };
 
 }  // namespace wgk::testing

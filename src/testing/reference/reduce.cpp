@@ -1,0 +1,206 @@
+#include <functional>
+
+#include "core/elements.hpp"
+#include "core/fail.hpp"
+#include "testing/reference/families.hpp"
+#include "testing/reference/fold.hpp"
+#include "testing/reference/folds.hpp"
+
+namespace wgk::testing {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// A fold of one number, where `lift` makes an element into a term.
+template <class T, class Lift, class Combine>
+struct Plain {
+  using Input = double;
+  using State = T;
+
+  [[nodiscard]] State start(std::size_t /*output*/) const { return identity; }
+  void add(State& state, double value, std::size_t /*position*/) const {
+    merge(state, lift(value));
+  }
+  void merge(State& state, State later) const { state = combine(state, later); }
+
+  T identity;
+  Lift lift;
+  Combine combine;
+};
+
+template <class T>
+auto plain(T identity, auto lift, auto combine) {
+  return Plain<T, decltype(lift), decltype(combine)>{identity, lift, combine};
+}
+
+/// Folds x into an output.
+class Job {
+ public:
+  Job(const HostTensor& x, Reduction layout, Expected& y)
+      : x_(x), layout_(std::move(layout)), y_(y) {}
+
+  [[nodiscard]] std::size_t length() const { return layout_.reduced.count(); }
+
+  /// `answer(state)` is a double, which holds every 32-bit integer. An integer output saturates.
+  void run(const auto& op, const auto& answer) {
+    fold(x_, layout_, op,
+         [&](std::size_t output, const auto& state) { put(output, answer(state)); });
+  }
+
+  /// `answer(total)` gives the answer and its allowance.
+  void run_with_allowance(const auto& answer) {
+    y_.allowance = unset_floats(y_.type.shape);
+    fold(x_, layout_, Total{}, [&](std::size_t output, const Total::State& total) {
+      const auto [value, allowance] = answer(total);
+      put(output, value);
+      y_.allowance.get()[output] = static_cast<float>(allowance);
+    });
+  }
+
+ private:
+  void put(std::size_t output, double value) {
+    if (y_.exact) {
+      visit_dtype(x_.dtype,
+                  [&]<class T>(T) { elements<T>(*y_.exact)[output] = from_double<T>(value); });
+    } else {
+      y_.approximate.get()[output] = static_cast<float>(value);
+    }
+  }
+
+  const HostTensor& x_;
+  Reduction layout_;
+  Expected& y_;
+};
+
+void reduce_extreme(Job& job, bool largest) {
+  const auto better = [largest](double best, double value) {
+    return std::isnan(value) || (largest ? value > best : value < best) ? value : best;
+  };
+  job.run(plain(largest ? -infinity : infinity, std::identity{}, better), std::identity{});
+}
+
+std::int64_t whole_square_root(std::int64_t square) {
+  auto root = static_cast<std::int64_t>(std::sqrt(static_cast<double>(square)));
+  while (root * root > square) {
+    --root;
+  }
+  return root;
+}
+
+void reduce_int32(Job& job, Reducer reducer) {
+  // Totals stop at a size where the answer has long since saturated, so that nothing overflows.
+  constexpr std::int64_t far = std::int64_t{1} << 31U;
+  const auto whole = [](double value) { return static_cast<std::int64_t>(value); };
+  const auto length = static_cast<std::int64_t>(job.length());
+  const auto answer = [&](std::int64_t total) {
+    if (reducer == Reducer::mean) {
+      total /= std::max<std::int64_t>(length, 1);
+    }
+    return static_cast<double>(reducer == Reducer::l2 ? whole_square_root(total) : total);
+  };
+  if (reducer == Reducer::prod) {
+    const auto times = [&](std::int64_t a, std::int64_t b) {
+      return std::clamp(a * b, -far, +far);
+    };
+    job.run(plain(std::int64_t{1}, whole, times), answer);
+  } else if (reducer == Reducer::sum_square || reducer == Reducer::l2) {
+    const auto square = [&](double value) { return whole(value) * whole(value); };
+    const auto plus = [&](std::int64_t a, std::int64_t b) {
+      return a + std::min(b, (far * far) - a);
+    };
+    job.run(plain(std::int64_t{0}, square, plus), answer);
+  } else {
+    const auto term = [&](double value) {
+      return whole(reducer == Reducer::l1 ? std::abs(value) : value);
+    };
+    job.run(plain(std::int64_t{0}, term, std::plus{}), answer);
+  }
+}
+
+std::pair<double, double> logarithm_of(const Total::State& total) {
+  // A sum that is lost in its own rounding has any logarithm, or none.
+  const double doubt = total.allowance() == 0 ? 0 : total.allowance() / std::abs(total.sum);
+  return {std::log(total.sum), doubt < 1 ? -std::log1p(-doubt) : infinity};
+}
+
+void reduce_floats(Job& job, Reducer reducer) {
+  const auto length = static_cast<double>(job.length());
+  const double divisor = reducer == Reducer::mean ? length : 1;
+  switch (reducer) {
+    case Reducer::prod:
+      return job.run(plain(1.0, std::identity{}, std::multiplies{}), std::identity{});
+    case Reducer::l1:
+      return job.run(Total{}, [](const Total::State& total) { return total.magnitude; });
+    case Reducer::l2:
+    case Reducer::sum_square:
+      return job.run(Squares{}, [&](const Squares::State& squares) {
+        return reducer == Reducer::l2 ? std::sqrt(squares.sum) : squares.sum;
+      });
+    case Reducer::log_sum:
+      return job.run_with_allowance(logarithm_of);
+    case Reducer::log_sum_exp:
+      return job.run(Exponentials{}, [](const Exponentials::State& state) {
+        return state.peak + std::log(state.sum);
+      });
+    default:
+      return job.run_with_allowance([&](const Total::State& total) {
+        return std::pair{total.sum / divisor, total.allowance() / std::max(divisor, 1.0)};
+      });
+  }
+}
+
+Tolerance tolerance_for(Reducer reducer, DType dtype, double length) {
+  // Each term may be flushed.
+  const double flushed = length * std::numeric_limits<float>::min();
+  Tolerance tolerance = default_tolerance(dtype);
+  switch (reducer) {
+    case Reducer::prod:
+      // Every factor adds a rounding, in whatever order they are taken.
+      tolerance.relative += std::min(length * 0x1p-24, 0.01);
+      break;
+    case Reducer::log_sum:
+    case Reducer::log_sum_exp:
+      tolerance.absolute += cancellation_allowance(dtype);
+      break;
+    default:
+      tolerance.absolute += reducer == Reducer::l2 ? std::sqrt(flushed) : flushed;
+  }
+  return tolerance;
+}
+
+std::vector<bool> reduced_axes(const Operands& operands, const Shape& shape) {
+  const std::vector<std::int64_t> axes = operands.integers("axes");
+  std::vector<bool> is_reduced(shape.size(),
+                               axes.empty() && operands.integer("noop_with_empty_axes", 0) == 0);
+  for (const std::int64_t axis : axes) {
+    is_reduced[normalize_axis(axis, shape)] = true;
+  }
+  return is_reduced;
+}
+
+}  // namespace
+
+Expectation reduce(const Operands& operands, Reducer reducer) {
+  const HostTensor& x = operands.input("x");
+  const std::vector<bool> is_reduced = reduced_axes(operands, x.shape);
+  const Shape shape = reduced_shape(x.shape, is_reduced, operands.integer("keepdims", 1) != 0);
+  Expectation result;
+  Expected& y = result.outputs["y"] =
+      is_float(x.dtype) ? approximate_output(x.dtype, shape) : exact_output(x.dtype, shape);
+  Job job(x, {x.shape, is_reduced}, y);
+  const bool is_logarithm = reducer == Reducer::log_sum || reducer == Reducer::log_sum_exp;
+  if ((reducer == Reducer::max || reducer == Reducer::min) && size_of(x.dtype) <= 4) {
+    reduce_extreme(job, reducer == Reducer::max);
+    y.tolerance = {};
+  } else if (is_float(x.dtype)) {
+    reduce_floats(job, reducer);
+    y.tolerance = tolerance_for(reducer, x.dtype, static_cast<double>(job.length()));
+  } else if (x.dtype == DType::int32 && !is_logarithm) {
+    reduce_int32(job, reducer);
+  } else {
+    fail(ErrorCode::unsupported, "this reduction has no reference for {}", to_string(x.dtype));
+  }
+  return result;
+}
+
+}  // namespace wgk::testing
