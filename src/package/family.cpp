@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
+#include "package/bases.hpp"
 #include "package/cases.hpp"
 #include "package/limits.hpp"
 #include "package/placeholders.hpp"
@@ -13,28 +14,6 @@ namespace wgk::package {
 namespace {
 
 namespace fs = std::filesystem;
-
-// RFC 7386, through nodes so that their limits hold.
-void merge_patch(Json& target, const Node& patch) {
-  if (!patch.is_object()) {
-    target = patch.json();
-    return;
-  }
-  if (!target.is_object()) {
-    target = Json::object();
-  }
-  if (const std::optional<Node> comment = patch.find("$comment")) {
-    target["$comment"] = comment->text();
-  }
-  for (const Node& member : patch.members()) {
-    if (member.json().is_null()) {
-      target.erase(member.key());
-    } else {
-      merge_patch(target[member.key()], member);
-    }
-    patch.limit("members", target.size(), limits::members);
-  }
-}
 
 void add_layer(Json& manifest, const Node& layer) {
   // Keeping the variants apart also keeps them last in a packed manifest.
@@ -119,7 +98,9 @@ class Family::Operator final : public Source {
     }
     Json all = Json::object();
     for_each_document(files, limits::case_file_bytes,
-                      [&](const Node& file) { join_cases(all, file.json(), file.file()); });
+                      [&](const Node& file, const std::string& /*path*/) {
+                        join_cases(all, file.json(), file.file());
+                      });
     all.emplace("cases", Json::array());
     expand_each(all, manifest_.file);
     drop_inapplicable_cases(all, manifest);
@@ -151,12 +132,13 @@ class Family::Operator final : public Source {
   }
 
   // Each entry is a file's name or the document itself.
-  void for_each_document(const std::vector<Node>& entries, std::uint64_t max_bytes,
-                         const std::function<void(const Node&)>& use) const {
+  void for_each_document(
+      const std::vector<Node>& entries, std::uint64_t max_bytes,
+      const std::function<void(const Node&, const std::string& path)>& use) const {
     std::size_t bytes = 0;
     for (const Node& entry : entries) {
       if (entry.is_object()) {
-        use(entry);
+        use(entry, family_.folder_ + "/family.json");
         continue;
       }
       const std::string path = path_of(entry);
@@ -164,14 +146,18 @@ class Family::Operator final : public Source {
       const std::string text = family_.tree_->read(path, max_bytes);
       entry.limit("bytes in these files", bytes += text.size(), max_bytes);
       const Json json = parse_json(text, shown, ErrorCode::invalid_package);
-      use(Node(json, shown));
+      use(Node(json, shown), path);
     }
   }
 
   Json assemble_manifest(ExtraTypes extra_types) {
     Json manifest = {{"name", own_.key()}, {"variants", Json::array()}};
+    Bases bases(family_.tree_);
     for_each_document(joined("manifest"), limits::manifest_bytes,
-                      [&](const Node& layer) { add_layer(manifest, layer); });
+                      [&](const Node& layer, const std::string& path) {
+                        const Json resolved = bases.resolve(layer, path);
+                        add_layer(manifest, Node(resolved, layer.file(), layer.path()));
+                      });
     manifest["name"] = own_.key();
     expand_variant_families(manifest, manifest_.file);
     for (const Node& pattern : joined("dropVariants")) {

@@ -14,6 +14,8 @@ inline constexpr std::uint64_t template_bytes = std::uint64_t{1} << 20;
 inline constexpr std::uint64_t case_file_bytes = std::uint64_t{32} << 20;
 /// What the variant families of a manifest, or the `each` of a case file, may expand to.
 inline constexpr std::size_t expansion_bytes = std::size_t{64} << 20;
+/// Levels of a manifest layer, through its bases. It also ends a cycle of bases.
+inline constexpr std::size_t base_depth = 64;
 inline constexpr std::size_t variants = 1024;
 /// Passes written in one variant, and in the whole manifest.
 inline constexpr std::size_t passes_in_variant = 256;
