@@ -1,0 +1,142 @@
+// Replays a call written by `wgk export` on any WebGPU implementation, in a browser or in Node.
+// docs/export.md describes the files.
+
+// Node has no GPUBufferUsage unless the program installs it, so these are the standard's values.
+const MAP_READ = 0x1, COPY_SRC = 0x4, COPY_DST = 0x8, UNIFORM = 0x40, STORAGE = 0x80;
+const COMPUTE_STAGE = 0x4, MAP_MODE_READ = 0x1;
+
+/** Reads an export. `readText(name)` gives the text of one of its files, or a promise of it. */
+export async function loadPlan(readText) {
+  const plan = JSON.parse(await readText("plan.json"));
+  if (plan.planFormat !== 1) {
+    throw new Error(`this player reads planFormat 1, not ${plan.planFormat}`);
+  }
+  const shaders = new Map();
+  for (const name of new Set(plan.passes.map((pass) => pass.shader))) {
+    shaders.set(name, await readText(name));
+  }
+  return { ...plan, shaders };
+}
+
+/** Asks `adapter` for a device with the plan's features, and its limits as far as they go. */
+export function requestDevice(adapter, plan) {
+  const requiredLimits = {};
+  for (const [name, value] of Object.entries(plan.device.limits)) {
+    if (name.startsWith("max") && name in adapter.limits) {
+      requiredLimits[name] = Math.min(value, adapter.limits[name]);
+    }
+  }
+  return adapter.requestDevice({ requiredFeatures: plan.requiredFeatures, requiredLimits });
+}
+
+// WebGPU reports a missing feature or a low limit itself, but a shader written for other subgroup
+// sizes would just give wrong answers.
+function checkSubgroupSizes(device, plan) {
+  const { subgroupMinSize: min, subgroupMaxSize: max } = device.adapterInfo ?? {};
+  const assumed = plan.device;
+  if (
+    plan.requiredFeatures.includes("subgroups") &&
+    (min < assumed.subgroupMinSize || max > assumed.subgroupMaxSize)
+  ) {
+    throw new Error(
+      `the plan assumes subgroups of ${assumed.subgroupMinSize} to ${assumed.subgroupMaxSize}, ` +
+        `and this device has ${min} to ${max}`,
+    );
+  }
+}
+
+function paddedBytes(buffer, data) {
+  if (!ArrayBuffer.isView(data)) {
+    throw new Error(`input "${buffer.name}" needs a typed array`);
+  }
+  if (Math.max(4, Math.ceil(data.byteLength / 4) * 4) !== buffer.bytes) {
+    throw new Error(`input "${buffer.name}" needs ${buffer.bytes} bytes, not ${data.byteLength}`);
+  }
+  const bytes = new Uint8Array(buffer.bytes);
+  bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
+  return bytes;
+}
+
+// The layout comes from the plan, because a shader need not use every binding.
+function encodePass(device, encoder, pass, code, resources) {
+  const layout = device.createBindGroupLayout({
+    entries: pass.bindings.map(({ type }, binding) => ({
+      binding,
+      visibility: COMPUTE_STAGE,
+      buffer: { type },
+    })),
+  });
+  const pipeline = device.createComputePipeline({
+    layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+    compute: { module: device.createShaderModule({ label: pass.shader, code }), entryPoint: "main" },
+  });
+  const entries = resources.map((buffer, binding) => ({ binding, resource: { buffer } }));
+  const compute = encoder.beginComputePass({ label: pass.name });
+  compute.setPipeline(pipeline);
+  compute.setBindGroup(0, device.createBindGroup({ layout, entries }));
+  compute.dispatchWorkgroups(...pass.workgroups);
+  compute.end();
+}
+
+// Returns [name, buffer to map] for each output. New buffers hold zeros, which serves `zeroInit`.
+function submit(device, plan, inputs, createBuffer) {
+  const buffers = plan.buffers.map((buffer) => {
+    const isInput = buffer.role === "input" || buffer.role === "inout";
+    const contents = isInput ? paddedBytes(buffer, inputs[buffer.name]) : undefined;
+    return createBuffer(buffer.bytes, STORAGE | UNIFORM | COPY_SRC, contents);
+  });
+  let encoder = device.createCommandEncoder();
+  for (const pass of plan.passes) {
+    const resources = pass.bindings.map(({ buffer, words }) =>
+      words ? createBuffer(words.length * 4, UNIFORM, new Uint32Array(words)) : buffers[buffer],
+    );
+    encodePass(device, encoder, pass, plan.shaders.get(pass.shader), resources);
+    if (pass.submitAfter) {
+      device.queue.submit([encoder.finish()]);
+      encoder = device.createCommandEncoder();
+    }
+  }
+  const outputs = [];
+  for (const [index, { name, role, bytes }] of plan.buffers.entries()) {
+    if (role === "output" || role === "inout") {
+      const copy = createBuffer(bytes, MAP_READ);
+      encoder.copyBufferToBuffer(buffers[index], 0, copy, 0, bytes);
+      outputs.push([name, copy]);
+    }
+  }
+  device.queue.submit([encoder.finish()]);
+  return outputs;
+}
+
+/**
+ * Runs a plan once. `inputs` maps names to typed arrays, and the result maps each output's name to
+ * an ArrayBuffer. Both are in the GPU's layout.
+ */
+export async function play(device, plan, inputs) {
+  checkSubgroupSizes(device, plan);
+  const created = [];
+  const createBuffer = (size, usage, contents) => {
+    const buffer = device.createBuffer({ size, usage: usage | COPY_DST });
+    created.push(buffer);
+    if (contents) device.queue.writeBuffer(buffer, 0, contents);
+    return buffer;
+  };
+  try {
+    let outputs, error;
+    device.pushErrorScope("validation");
+    try {
+      outputs = submit(device, plan, inputs, createBuffer);
+    } finally {
+      error = await device.popErrorScope();
+    }
+    if (error) throw new Error(`${plan.operator}: ${error.message}`);
+    const results = {};
+    for (const [name, copy] of outputs) {
+      await copy.mapAsync(MAP_MODE_READ);
+      results[name] = copy.getMappedRange().slice(0);
+    }
+    return results;
+  } finally {
+    for (const buffer of created) buffer.destroy();
+  }
+}
