@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "plan/wgsl_tokens.hpp"
+
 namespace wgk::plan {
 namespace {
 
@@ -41,63 +43,6 @@ bool contains(const Range& words, std::string_view word) {
   return std::ranges::find(words, word) != words.end();
 }
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
-bool is_word_part(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || is_digit(c) || c == '_' ||
-         static_cast<unsigned char>(c) >= 0x80;
-}
-
-// Words, numbers and single marks, without white space or comments.
-class Tokens {
- public:
-  explicit Tokens(std::string_view text) : rest_(text) {}
-
-  /// Empty at the end.
-  std::string_view next() {
-    skip_blanks();
-    std::size_t length = rest_.empty() ? 0 : 1;
-    if (length == 1 && is_word_part(rest_.front())) {
-      const bool is_number = is_digit(rest_.front());
-      while (length < rest_.size() &&
-             (is_word_part(rest_[length]) || (is_number && rest_[length] == '.'))) {
-        ++length;
-      }
-    }
-    const std::string_view token = rest_.substr(0, length);
-    rest_.remove_prefix(length);
-    return token;
-  }
-
- private:
-  void skip_blanks() {
-    while (!rest_.empty()) {
-      if (static_cast<unsigned char>(rest_.front()) <= ' ') {
-        rest_.remove_prefix(1);
-      } else if (rest_.starts_with("//")) {
-        rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
-      } else if (rest_.starts_with("/*")) {
-        skip_block_comment();
-      } else {
-        return;
-      }
-    }
-  }
-
-  // WGSL's block comments nest.
-  void skip_block_comment() {
-    int depth = 0;
-    do {
-      const int step =
-          static_cast<int>(rest_.starts_with("/*")) - static_cast<int>(rest_.starts_with("*/"));
-      depth += step;
-      rest_.remove_prefix(step == 0 ? 1 : 2);
-    } while (depth > 0 && !rest_.empty());
-  }
-
-  std::string_view rest_;
-};
-
 struct Extension {
   std::string_view name;
   std::string_view feature;
@@ -110,7 +55,7 @@ std::array<Extension, 3> scan(std::string_view wgsl) {
                                        {"subgroups", "subgroups"},
                                        {"subgroup_size_control", "subgroup-size-control"}}};
   auto& [f16, subgroups, size_control] = extensions;
-  Tokens tokens(wgsl);
+  WgslTokens tokens(wgsl);
   std::string_view previous;
   std::string_view before_previous;
   bool in_enable = false;

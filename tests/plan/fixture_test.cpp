@@ -43,8 +43,8 @@ void check_refused(const Planner& planner, const Request& request, ErrorCode cod
                    std::initializer_list<std::string_view> parts) {
   try {
     const Plan plan = planner.plan(request);
-    FAIL_CHECK(
-        fmt::format("planned {}, but expected: {}", plan.variant, fmt::join(parts, " ... ")));
+    FAIL_CHECK(fmt::format("planned {}, but expected: {}", plan.variant,
+                           fmt::join(parts.begin(), parts.end(), " ... ")));
   } catch (const Error& error) {
     const std::string message = error.what();
     CAPTURE(message);
