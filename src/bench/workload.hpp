@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/input_cache.hpp"
+#include "gpu/internal.hpp"
+#include "testing/cases.hpp"
+
+namespace wgk::bench {
+
+/// A case to time. Tensors in `given` stand in for the recipes of those inputs.
+struct Job {
+  testing::Case spec;
+  testing::HostTensors given;
+};
+
+/// What the host works out for a job, which it can do while another job is timed.
+struct HostData {
+  testing::HostTensors inputs;
+  testing::Expectation expectation;
+};
+
+HostData make_host_data(const plan::Planner& planner, const Job& job);
+
+/// A job's inputs on the device, to be called with any variant and tunables.
+class Workload {
+ public:
+  /// Inputs that `host` lacks are made as needed. With no expectation, nothing is checked.
+  Workload(Device device, Kernel kernel, const Job& job, HostData host, InputCache& cache);
+
+  [[nodiscard]] const plan::Planner& planner() const { return gpu::planner_of(kernel_); }
+  /// The choice's tunables override the case's.
+  [[nodiscard]] plan::Request request(const gpu::Choice& choice) const;
+  /// Every input read once and every output written once, as they are stored.
+  [[nodiscard]] std::uint64_t bytes() const;
+
+  /// Later calls write into outputs that hold no earlier call's results.
+  void renew_outputs();
+  [[nodiscard]] PreparedCall prepare(const gpu::Choice& choice) const;
+
+  [[nodiscard]] bool can_check() const { return !host_.expectation.outputs.empty(); }
+  /// What is wrong with the outputs that the call has written, if anything.
+  [[nodiscard]] std::optional<std::string> mismatch(const PreparedCall& call) const;
+  /// Expects what this call has written, of the outputs for which there is no reference.
+  void trust(const PreparedCall& call);
+
+ private:
+  void upload_inputs(const Job& job, InputCache& cache);
+  [[nodiscard]] testing::HostTensors results(const PreparedCall& call) const;
+
+  Kernel kernel_;
+  Device device_;
+  plan::Request request_;
+  std::vector<plan::Port> ports_;
+  HostData host_;
+  Tensors inputs_;
+  Tensors outputs_;
+};
+
+}  // namespace wgk::bench

@@ -1,0 +1,151 @@
+#include "cli/jobs.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "cli/setup.hpp"
+#include "cli/typed_call.hpp"
+#include "cli/words.hpp"
+#include "core/fail.hpp"
+#include "core/json.hpp"
+#include "core/names.hpp"
+
+namespace wgk::cli {
+namespace {
+
+bench::Job typed_job(const package::Manifest& manifest, const std::vector<std::string>& words,
+                     const Options& options) {
+  TypedCall call = parse_call(manifest, words, options.cast);
+  for (const std::string& output : options.outputs) {
+    want_output(manifest, output, call.request);
+  }
+  bench::Job job{.spec = {.name = "call",
+                          .attributes = call.request.attributes,
+                          .arguments = call.request.arguments},
+                 .given = std::move(call.given)};
+  for (const auto& [name, type] : call.request.inputs) {
+    job.spec.inputs[name] = {type, call.random[name]};
+  }
+  for (const auto& [name, type] : call.request.outputs) {
+    job.spec.outputs[name] =
+        type ? testing::CaseOutput{type->dtype, type->shape} : testing::CaseOutput{};
+  }
+  return job;
+}
+
+bool is_selected(const Options& options, const testing::Case& spec) {
+  return !spec.refusal && spec.name.find(options.filter) != std::string::npos &&
+         (options.preset.empty() || spec.preset == options.preset);
+}
+
+[[noreturn]] void refuse_empty_selection(const Options& options,
+                                         const std::set<std::string>& presets) {
+  if (!options.preset.empty() && !presets.contains(options.preset)) {
+    throw Error(ErrorCode::invalid_argument,
+                unknown_name("preset", options.preset, {presets.begin(), presets.end()}));
+  }
+  if (!options.filter.empty()) {
+    fail(ErrorCode::invalid_argument, "no case's name contains \"{}\"", options.filter);
+  }
+  fail(ErrorCode::invalid_argument, "there are no benchmark cases; give NAME=VALUE or --cases");
+}
+
+}  // namespace
+
+std::vector<OperatorJobs> select_jobs(const Options& options) {
+  std::vector<std::string> ops;
+  std::vector<std::string> assignments;
+  for (const std::string& word : options.words) {
+    std::error_code ignored;
+    const bool is_op =
+        word.find('=') == std::string::npos || std::filesystem::is_directory(word, ignored);
+    (is_op ? ops : assignments).push_back(word);
+  }
+  const bool typed = !assignments.empty();
+  if (typed && (ops.size() != 1 || !(options.cases + options.filter + options.preset).empty())) {
+    throw UsageError(
+        "NAME=VALUE goes with one operator, and without --cases, --filter or --preset");
+  }
+  if (!typed && !options.outputs.empty()) {
+    throw UsageError("--want goes with NAME=VALUE");
+  }
+  std::vector<package::PackagePtr> packages = open_packages(options, ops);
+  keep_those_with_variant(packages, options.variant);
+
+  std::vector<OperatorJobs> operators;
+  std::set<std::string> presets;
+  for (const package::PackagePtr& package : packages) {
+    testing::CaseFile file = read_cases(options, *package, package::CaseFile::bench);
+    OperatorJobs op{.package = package, .tunable_space = std::move(file.tunable_space)};
+    if (typed) {
+      op.jobs.push_back(typed_job(package->manifest(), assignments, options));
+      file.cases.clear();
+    }
+    for (testing::Case& spec : file.cases) {
+      presets.insert(spec.preset);
+      if (is_selected(options, spec)) {
+        op.jobs.push_back({std::move(spec)});
+      }
+    }
+    if (!op.jobs.empty()) {
+      operators.push_back(std::move(op));
+    }
+  }
+  if (operators.empty()) {
+    presets.erase("");
+    refuse_empty_selection(options, presets);
+  }
+  return operators;
+}
+
+std::size_t job_count(const std::vector<OperatorJobs>& operators) {
+  std::size_t count = 0;
+  for (const OperatorJobs& op : operators) {
+    count += op.jobs.size();
+  }
+  return count;
+}
+
+std::size_t name_width(const std::vector<OperatorJobs>& operators) {
+  std::size_t width = 0;
+  for (const OperatorJobs& op : operators) {
+    width = std::max(width, op.package->manifest().name.size());
+    for (const bench::Job& job : op.jobs) {
+      width = std::max(width, job.spec.name.size());
+    }
+  }
+  return width;
+}
+
+bench::RigOptions rig_options(const Options& options, double default_batch_ms) {
+  return {.device = device_options(options),
+          .batch_seconds = (options.batch_ms > 0 ? options.batch_ms : default_batch_ms) / 1000,
+          .check = !options.no_check,
+          .ballast = !options.idle};
+}
+
+std::string choice_text(const bench::Point& point) {
+  std::string text = point.variant;
+  for (const auto& [name, value] : point.tunables) {
+    text += fmt::format(" {}={}", name, to_string(value));
+  }
+  return text;
+}
+
+Value::Record point_record(const bench::Point& point) {
+  constexpr std::array checks{"unchecked", "right", "wrong"};
+  Value::Record record{
+      {"variant", point.variant},
+      {"tunables", Value::Record(point.tunables.begin(), point.tunables.end())},
+      {"microseconds", point.seconds == bench::never ? Value() : Value(point.seconds * 1e6)},
+      {"scratchBytes", point.scratch_bytes},
+      {"dispatches", point.dispatches},
+      {"check", checks.at(static_cast<std::size_t>(point.check))}};
+  if (!point.fault.empty()) {
+    record.emplace_back("fault", point.fault);
+  }
+  return record;
+}
+
+}  // namespace wgk::cli

@@ -1,0 +1,70 @@
+#include "package/pack.hpp"
+
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/setup.hpp"
+#include "core/fail.hpp"
+#include "plan/planner.hpp"
+
+namespace wgk::cli {
+namespace {
+
+/// Other runners need each output's storage type and shape spelled out.
+void state_outputs(const package::Package& package, package::CaseFile kind, Json& case_file) {
+  const plan::Planner planner({package::PackagePtr(), &package}, DeviceInfo::baseline());
+  const std::string file = fmt::format("{}: {}", package.id(), file_name(kind));
+  const testing::CaseFile parsed = testing::parse_cases(case_file.dump(), file);
+  Json& cases = case_file["cases"];
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    std::vector<plan::Port> ports;
+    try {
+      ports = planner.ports(testing::request_for(planner, parsed.cases[i]));
+    } catch (const Error& error) {
+      fail(ErrorCode::invalid_package, "{}: {}: {}", file, parsed.cases[i].name, error.what());
+    }
+    for (const plan::Port& port : ports) {
+      if (port.is_output) {
+        Json& output = cases[i]["outputs"][port.name];
+        output["dtype"] = to_string(port.storage);
+        output["shape"] = port.type.shape;
+      }
+    }
+  }
+}
+
+std::vector<package::PackagePtr> sources(const Options& options) {
+  const auto types = options.extra_types ? package::ExtraTypes::include : package::ExtraTypes::omit;
+  const bool is_folder = !options.op.empty() && std::filesystem::is_directory(options.op);
+  const package::Catalog catalog =
+      is_folder ? package::Catalog::folder(options.op, types) : open_catalog(options, types);
+  if (!is_folder && !options.op.empty()) {
+    return {catalog.open(options.op)};
+  }
+  std::vector<package::PackagePtr> packages;
+  for (const std::string& name : catalog.names()) {
+    packages.push_back(catalog.get(name));
+  }
+  return packages;
+}
+
+}  // namespace
+
+Status pack_command(const Options& options) {
+  Value::List folders;
+  for (const auto& folder : package::pack(sources(options), options.destination, state_outputs)) {
+    folders.emplace_back(folder.string());
+    if (!options.json) {
+      fmt::print("{}\n", folder.string());
+    }
+  }
+  if (options.json) {
+    print_json(folders);
+  }
+  return Status::success;
+}
+
+}  // namespace wgk::cli

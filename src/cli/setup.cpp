@@ -1,0 +1,95 @@
+#include "cli/setup.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/words.hpp"
+#include "core/device_json.hpp"
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "package/limits.hpp"
+
+namespace wgk::cli {
+namespace {
+
+/// Case files do not name their operator, but a package's folder does.
+package::PackagePtr package_above(const package::Catalog& catalog, const std::string& cases) {
+  const std::vector<std::string> names = catalog.names();
+  std::string found;
+  for (const std::filesystem::path& part : std::filesystem::absolute(cases).parent_path()) {
+    const std::string folder = part.string();
+    const std::string name = folder.substr(folder.rfind('.') + 1);
+    if (std::ranges::find(names, name) != names.end()) {
+      found = name;
+    }
+  }
+  if (found.empty()) {
+    throw UsageError("name the operator that --cases is for");
+  }
+  return catalog.get(found);
+}
+
+}  // namespace
+
+package::Catalog open_catalog(const Options& options, package::ExtraTypes extra_types) {
+  return options.kernels.empty() ? package::Catalog::builtin(extra_types)
+                                 : package::Catalog::folder(options.kernels, extra_types);
+}
+
+package::PackagePtr open_package(const Options& options, std::string_view op) {
+  return open_catalog(options).open(op);
+}
+
+std::vector<package::PackagePtr> open_packages(const Options& options,
+                                               const std::vector<std::string>& ops) {
+  const package::Catalog catalog = open_catalog(options);
+  if (ops.empty() && !options.cases.empty()) {
+    return {package_above(catalog, options.cases)};
+  }
+  std::vector<package::PackagePtr> packages;
+  for (const std::string& op : ops.empty() ? catalog.names() : ops) {
+    packages.push_back(catalog.open(op));
+  }
+  return packages;
+}
+
+testing::CaseFile read_cases(const Options& options, const package::Package& package,
+                             package::CaseFile kind) {
+  if (!options.cases.empty()) {
+    return testing::parse_cases(read_file(options.cases, package::limits::case_file_bytes),
+                                options.cases);
+  }
+  const std::optional<std::string> text = package.cases(kind);
+  return text ? testing::parse_cases(*text, fmt::format("{}: {}", package.id(), file_name(kind)))
+              : testing::CaseFile{};
+}
+
+DeviceOptions device_options(const Options& options) {
+  DeviceOptions device{.adapter = options.adapter,
+                       .default_limits = options.default_limits,
+                       .without = options.without};
+  for (const std::string& word : options.limits) {
+    const auto [name, text] = split_assignment(word);
+    const std::optional<std::uint64_t> value = parse_number<std::uint64_t>(text);
+    if (!value) {
+      throw UsageError(fmt::format("--limit {} needs a whole number, not \"{}\"", name, text));
+    }
+    device.limits[name] = *value;
+  }
+  return device;
+}
+
+DeviceInfo describe_device(const Options& options) {
+  return options.device_file.empty() ? Device(device_options(options)).info()
+                                     : read_device(options.device_file);
+}
+
+std::string device_title(const DeviceInfo& device) {
+  if (device.backend.empty()) {
+    return device.name;
+  }
+  return fmt::format("{} ({}{}{})", device.name, device.backend, device.driver.empty() ? "" : ", ",
+                     device.driver);
+}
+
+}  // namespace wgk::cli

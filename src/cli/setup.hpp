@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/options.hpp"
+#include "package/catalog.hpp"
+#include "testing/cases.hpp"
+
+// What the common options stand for.
+namespace wgk::cli {
+
+package::Catalog open_catalog(const Options& options,
+                              package::ExtraTypes extra_types = package::ExtraTypes::include);
+package::PackagePtr open_package(const Options& options, std::string_view op);
+/// The packages named; or else the one whose folder holds `--cases`; or else all.
+std::vector<package::PackagePtr> open_packages(const Options& options,
+                                               const std::vector<std::string>& ops);
+/// `--cases`, or else the package's own file, which it may lack.
+testing::CaseFile read_cases(const Options& options, const package::Package& package,
+                             package::CaseFile kind);
+
+DeviceOptions device_options(const Options& options);
+/// `--device`, or else the device that the other options open.
+DeviceInfo describe_device(const Options& options);
+/// "NVIDIA H100 (vulkan, 580.178)"
+std::string device_title(const DeviceInfo& device);
+
+}  // namespace wgk::cli

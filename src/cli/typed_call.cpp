@@ -1,0 +1,198 @@
+#include "cli/typed_call.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include "cli/console.hpp"
+#include "cli/tensor_text.hpp"
+#include "cli/words.hpp"
+#include "core/elements.hpp"
+#include "core/fail.hpp"
+#include "core/names.hpp"
+#include "io/tensor_file.hpp"
+
+namespace wgk::cli {
+namespace {
+
+constexpr std::string_view random_prefix = "random:";
+
+bool is_file(std::string_view text) {
+  std::error_code ignored;
+  const auto status = std::filesystem::status(text, ignored);
+  return std::filesystem::exists(status) && !std::filesystem::is_directory(status);
+}
+
+/// TYPE:AxB, where no dimensions make a scalar.
+plan::TensorType parse_tensor_type(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) {
+    fail(ErrorCode::invalid_argument, "expected a type and a shape, as in float32:2x3, not \"{}\"",
+         text);
+  }
+  plan::TensorType type{.dtype = parse_type(text.substr(0, colon))};
+  const std::string_view shape = text.substr(colon + 1);
+  for (const std::string_view part : split(shape, 'x')) {
+    if (const auto length = parse_number<std::int64_t>(part); length && *length >= 0) {
+      type.shape.push_back(*length);
+    } else if (!shape.empty()) {
+      fail(ErrorCode::invalid_argument, "\"{}\" is not a shape such as 2x3", shape);
+    }
+  }
+  element_count(type.shape);
+  return type;
+}
+
+testing::Data random_data(DType dtype, std::uint64_t seed) {
+  return {.kind = is_float(dtype) ? testing::Data::Kind::normal : testing::Data::Kind::randint,
+          .seed = seed};
+}
+
+bool is_inline(std::string_view text) {
+  const std::size_t start = text.find_first_not_of(' ');
+  return (start != std::string_view::npos && text[start] == '[' && !text.ends_with(".npy")) ||
+         parse_number<double>(text);
+}
+
+/// A file that exists comes first, so that any name works, whatever it looks like.
+HostTensor read_tensor(std::string_view text, const io::ReadOptions& options) {
+  if (is_file(text)) {
+    return text.ends_with(".safetensors") ? io::read_safetensor(text, "", options)
+                                          : io::read_npy(text, options);
+  }
+  if (is_inline(text)) {
+    return parse_tensor(DType::float32, text);
+  }
+  const std::string_view head = text.substr(0, text.find(':'));
+  const std::string_view tail = text.substr(std::min(head.size() + 1, text.size()));
+  if (head != text && (parse_dtype(head) || (is_inline(tail) && !is_file(head) &&
+                                             head.find_first_of("./") == std::string_view::npos))) {
+    return parse_tensor(parse_type(head), tail);
+  }
+  for (std::size_t colon = text.rfind(':'); colon != std::string_view::npos && colon > 0;
+       colon = text.rfind(':', colon - 1)) {
+    if (is_file(text.substr(0, colon))) {
+      return io::read_safetensor(text.substr(0, colon), text.substr(colon + 1), options);
+    }
+  }
+  fail(ErrorCode::invalid_file,
+       "there is no file \"{}\", nor is that a tensor such as [1,2,3] or random:float32:2x3", text);
+}
+
+void set_input(TypedCall& call, const std::string& name, std::string_view text, std::uint64_t seed,
+               const io::ReadOptions& options) {
+  if (text.starts_with(random_prefix) && !is_file(text)) {
+    const plan::TensorType type = parse_tensor_type(text.substr(random_prefix.size()));
+    call.random[name] = random_data(type.dtype, seed);
+    call.request.inputs[name] = type;
+    return;
+  }
+  const HostTensor& tensor = call.given[name] = read_tensor(text, options);
+  call.request.inputs[name] = {tensor.dtype, tensor.shape};
+}
+
+/// Returns false if the manifest has no such name.
+bool assign(TypedCall& call, const package::Manifest& manifest, const std::string& name,
+            const std::string& text, const io::ReadOptions& options) {
+  if (const auto* input = package::find_named(manifest.inputs, name)) {
+    set_input(call, name, text, static_cast<std::uint64_t>(input - manifest.inputs.data()),
+              options);
+  } else if (const auto* attribute = package::find_named(manifest.attributes, name)) {
+    const bool is_text = attribute->default_value &&
+                         std::holds_alternative<std::string>(attribute->default_value->data());
+    call.request.attributes[name] = is_text ? Value(text) : parse_value("the value", text);
+  } else if (const auto* argument = package::find_named(manifest.arguments, name)) {
+    const bool is_text = argument->kind == package::Argument::Kind::string;
+    call.request.arguments[name] = is_text ? Value(text) : parse_value("the value", text);
+  } else if (package::find_named(manifest.outputs, name) != nullptr) {
+    if (text.find(':') == std::string::npos) {
+      fail(ErrorCode::invalid_argument, "this is an output; wgk run writes it with -o {}={}", name,
+           text);
+    }
+    call.request.outputs[name] = parse_tensor_type(text);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::vector<std::string> assignable_names(const package::Manifest& manifest) {
+  std::vector<std::string> names = package::names_of(manifest.inputs);
+  for (const auto& more :
+       {package::names_of(manifest.attributes), package::names_of(manifest.arguments)}) {
+    names.insert(names.end(), more.begin(), more.end());
+  }
+  return names;
+}
+
+}  // namespace
+
+TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::string>& words,
+                     const std::string& cast) {
+  const io::ReadOptions options{.cast =
+                                    cast.empty() ? std::nullopt : std::optional(parse_type(cast))};
+  TypedCall call;
+  std::set<std::string> seen;
+  for (const std::string& word : words) {
+    const auto [name, text] = split_assignment(word);
+    if (!seen.insert(name).second) {
+      throw UsageError(fmt::format("{} is given twice", name));
+    }
+    try {
+      if (assign(call, manifest, name, text, options)) {
+        continue;
+      }
+    } catch (const Error& error) {
+      fail(error.code(), "{}: {}: {}", manifest.name, name, error.what());
+    }
+    fail(ErrorCode::invalid_argument, "{}: {}", manifest.name,
+         unknown_name("input or attribute", name, assignable_names(manifest)));
+  }
+  return call;
+}
+
+TypedCall parse_call(const package::PackagePtr& package, const Options& options) {
+  TypedCall call = parse_call(package->manifest(), options.words, options.cast);
+  call.request.variant = options.variant;
+  call.request.tunables = parse_tunables(options.tunables, {&package, 1});
+  return call;
+}
+
+void want_output(const package::Manifest& manifest, const std::string& name,
+                 plan::Request& request) {
+  const package::Port* port = package::find_named(manifest.outputs, name);
+  if (port == nullptr) {
+    fail(ErrorCode::invalid_argument, "{}: {}", manifest.name,
+         unknown_name("output", name, package::names_of(manifest.outputs)));
+  }
+  if (port->optional) {
+    request.outputs.try_emplace(name);
+  }
+}
+
+std::optional<plan::Profile> read_profile(const Options& options, const plan::Planner& planner) {
+  if (options.profile.empty()) {
+    return std::nullopt;
+  }
+  if (!is_file(options.profile)) {
+    fail(ErrorCode::invalid_file, "there is no profile \"{}\"", options.profile);
+  }
+  try {
+    plan::Profile profile = plan::Profile::read(options.profile, planner.device());
+    profile.check(planner.package());
+    return profile;
+  } catch (const Error& error) {
+    note(fmt::format("the profile is not applied: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+bool apply_profile(const Options& options, const plan::Planner& planner, plan::Request& request) {
+  const std::optional<plan::Profile> profile = read_profile(options, planner);
+  const auto tuned = profile ? profile->apply(planner, request) : std::nullopt;
+  if (tuned) {
+    request = *tuned;
+  }
+  return tuned.has_value();
+}
+
+}  // namespace wgk::cli

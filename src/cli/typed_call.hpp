@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/options.hpp"
+#include "package/package.hpp"
+#include "plan/profile.hpp"
+#include "testing/data.hpp"
+
+namespace wgk::cli {
+
+/// A call as the command line gives it.
+struct TypedCall {
+  plan::Request request;
+  testing::HostTensors given;  ///< Inline inputs, and those from files.
+  /// Recipes for the other inputs, which only commands that run them follow.
+  std::map<std::string, testing::Data, std::less<>> random;
+};
+
+/// Reads NAME=VALUE words, and the files that they name. `cast` is `--cast`.
+TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::string>& words,
+                     const std::string& cast);
+/// The call of `run`, `explain` and `export`, with `--variant` and `--tunable`.
+TypedCall parse_call(const package::PackagePtr& package, const Options& options);
+
+/// Asks for an output by name, whether or not it is optional.
+void want_output(const package::Manifest& manifest, const std::string& name,
+                 plan::Request& request);
+
+/// `--profile`, if it is given and fits. A stale or damaged one is reported.
+std::optional<plan::Profile> read_profile(const Options& options, const plan::Planner& planner);
+/// Puts the choice of `--profile` into the request, and returns whether there was one.
+bool apply_profile(const Options& options, const plan::Planner& planner, plan::Request& request);
+
+}  // namespace wgk::cli
