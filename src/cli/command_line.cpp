@@ -60,10 +60,10 @@ void add_want(CLI::App& app, Options& options) {
 
 void add_call(CLI::App& app, Options& options) {
   add_text(app, "OP", options.op, "", operator_help)->required();
-  app.add_option("NAME=VALUE", options.words,
+  app.add_option("SETTINGS", options.words,
                  "An input, attribute or scalar argument. An input is [1,2,3], int32:[1,2,3], "
                  "random:TYPE:AxB, FILE.npy or FILE.safetensors:TENSOR")
-      ->type_name("");
+      ->type_name("NAME=VALUE");
   add_cast(app, options);
   add_choice(app, options);
   add_profile(app, options);
