@@ -8,11 +8,13 @@
 #include "core/json.hpp"
 #include "core/names.hpp"
 #include "package/cases.hpp"
+#include "package/node.hpp"
 #include "testing/cases.hpp"
-#include "testing/node.hpp"
 
 namespace wgk::testing {
 namespace {
+
+using package::Node;
 
 /// What a file's lists of values may hold in all, with each `$ref` counted again.
 constexpr std::size_t max_listed_values = std::size_t{1} << 24U;
@@ -47,50 +49,47 @@ Number number_in(const Json& json, const Node& place) {
     return integer(*value);
   }
   const auto value = whole_number<std::int64_t>(text);
-  Node(json, place.place()).expect(value.has_value(), "a number");
+  if (!value) {
+    place.refuse(fmt::format("expected a number, got {:.80}", json.dump()));
+  }
   return integer(*value);
 }
 
 Number number_in(const Node& node) { return number_in(node.json(), node); }
 
+std::optional<double> real_in(const Node& node, std::string_view key) {
+  const std::optional<Node> found = node.find(key);
+  return found ? std::optional(found->number()) : std::nullopt;
+}
+
 Shape shape_in(const Node& node) {
   Shape shape;
-  for (const Json& dimension : node.items()) {
-    node.expect(dimension.is_number_integer() && dimension.get<std::int64_t>() >= 0, "a shape");
-    shape.push_back(dimension.get<std::int64_t>());
+  for (const Node& dimension : node.items()) {
+    shape.push_back(static_cast<std::int64_t>(dimension.whole_number(0)));
   }
   return shape;
 }
 
-DType dtype_in(const Node& node) {
-  const std::optional<DType> dtype = parse_dtype(node.text());
-  node.expect(dtype.has_value(), "an element type");
-  return *dtype;
-}
-
-Values values_in(const Node& node, const std::string& key) {
+Values values_in(const Node& node, std::string_view key) {
   Values values;
-  for (const auto& [name, member] : node.members(key)) {
-    values[name] = to_value(member.json());
+  for (const Node& member : node.members_of(key)) {
+    values[member.key()] = member.value();
   }
   return values;
 }
 
 void read_modifiers(const Node& node, Data& data) {
   if (const std::optional<Node> sprinkle = node.find("sprinkle")) {
-    const bool is_list = sprinkle->json().is_array();
-    for (const Json& json : is_list ? sprinkle->items() : Json::array_t(1, sprinkle->json())) {
-      const Node one(json, sprinkle->place());
-      data.sprinkles.push_back({number_in(one.at("value")), number_in(one.at("share")).real});
+    for (const Node& one : sprinkle->is_list() ? sprinkle->items() : std::vector{*sprinkle}) {
+      data.sprinkles.push_back({number_in(one.at("value")), one.at("share").number()});
     }
   }
   if (const std::optional<Node> order = node.find("order")) {
-    const std::string name = order->text();
-    order->expect(name == "ascending" || name == "descending", "ascending or descending");
-    data.order = name == "ascending" ? Data::Order::ascending : Data::Order::descending;
+    const bool ascends = order->choice("order", {"ascending", "descending"}) == 0;
+    data.order = ascends ? Data::Order::ascending : Data::Order::descending;
   }
-  for (const auto& [key, value] : node.members("set")) {
-    const auto index = whole_number<std::int64_t>(key);
+  for (const Node& value : node.members_of("set")) {
+    const auto index = whole_number<std::int64_t>(value.key());
     if (!index) {
       value.refuse("the key is not an element's index");
     }
@@ -100,17 +99,18 @@ void read_modifiers(const Node& node, Data& data) {
 
 void read_distribution(const Node& node, Data& data) {
   if (const std::optional<Node> seed = node.find("seed")) {
-    seed->expect(seed->json().is_number_integer(), "a whole number");
-    data.seed = seed->json().get<std::uint64_t>();
+    data.seed = seed->whole_number(0);
   }
-  data.scale = node.real("scale").value_or(1);
-  data.offset = node.real("offset").value_or(0);
+  data.scale = real_in(node, "scale").value_or(1);
+  data.offset = real_in(node, "offset").value_or(0);
   if (const std::optional<Node> min = node.find("min")) {
     data.min = number_in(*min);
   }
   if (const std::optional<Node> max = node.find("max")) {
     data.max = number_in(*max);
-    max->expect(!data.min || data.min->real <= data.max->real, "no less than min");
+    if (data.min && data.min->real > data.max->real) {
+      max->refuse("max lies below min");
+    }
   }
 }
 
@@ -120,23 +120,27 @@ class CaseReader {
 
   Case read(const Node& unnamed, bool is_refusal) {
     Case test{.name = unnamed.at("name").text()};
-    const Node node(unnamed.json(), fmt::format("{} ({})", unnamed.place(), test.name));
-    for (const auto& [name, input] : node.members("inputs")) {
-      test.inputs[name] = read_input(input, test.inputs.size());
+    const Node node(unnamed.json(), unnamed.file(),
+                    fmt::format("{} ({:.200})", unnamed.path(), test.name));
+    // A misspelt key would quietly test something else.
+    node.allow_keys({"name", "inputs", "outputs", "attrs", "args", "tunables", "tolerance",
+                     "relTolerance", "requires", "skipGpu", "message", "provenance", "preset",
+                     "vars", "bench"});
+    for (const Node& input : node.members_of("inputs")) {
+      test.inputs[input.key()] = read_input(input, test.inputs.size());
     }
-    test.absolute_tolerance = node.real("tolerance");
-    test.relative_tolerance = node.real("relTolerance");
-    for (const auto& [name, output] : node.members("outputs")) {
-      test.outputs[name] = read_output(output);
+    test.absolute_tolerance = real_in(node, "tolerance");
+    test.relative_tolerance = real_in(node, "relTolerance");
+    for (const Node& output : node.members_of("outputs")) {
+      test.outputs[output.key()] = read_output(output);
     }
     test.attributes = values_in(node, "attrs");
     test.arguments = values_in(node, "args");
     test.tunables = values_in(node, "tunables");
-    if (const std::optional<Node> preset = node.find("preset")) {
-      test.preset = preset->text();
-    }
+    test.preset = node.text_of("preset");
     if (const std::optional<Node> needs = node.find("requires")) {
-      test.requirements = package::parse_requirements(needs->json(), needs->place());
+      test.requirements = package::parse_requirements(
+          needs->json(), fmt::format("{}: {}", node.file(), node.path()));
     }
     if (const std::optional<Node> skip = node.find("skipGpu")) {
       const bool permanent = skip->at("category").text() == "permanent";
@@ -150,18 +154,21 @@ class CaseReader {
 
  private:
   std::vector<Number> read_values(const Node& node) {
-    const Json* list = &node.json();
-    if (list->is_object()) {
+    Node list = node;
+    if (node.is_object()) {
       const std::string_view prefix = "#/fixtureArrays/";
       const std::string target = node.at("$ref").text();
-      node.expect(target.starts_with(prefix), "a reference into fixtureArrays");
-      list = &root_.at("fixtureArrays").at(target.substr(prefix.size())).json();
+      if (!target.starts_with(prefix)) {
+        node.refuse(fmt::format("a $ref starts with {}", prefix));
+      }
+      list = root_.at("fixtureArrays").at(target.substr(prefix.size()));
     }
-    const Json::array_t& items = Node(*list, node.place()).items();
+    if (!list.is_list()) {
+      list.refuse("expected a list of numbers");
+    }
+    const Json& items = list.json();
     listed_values_ += items.size();
-    if (listed_values_ > max_listed_values) {
-      node.refuse(fmt::format("the file lists more than {} values", max_listed_values));
-    }
+    node.limit("listed values", listed_values_, max_listed_values);
     std::vector<Number> values;
     values.reserve(items.size());
     for (const Json& item : items) {
@@ -194,9 +201,9 @@ class CaseReader {
       data.min = number_in(node.at("start"));
       data.max = number_in(node.at("end"));
     } else if (kind == "fillFloat32") {
-      data.sin_step = node.real("sinStep").value_or(0);
-      data.cos_step = node.real("cosStep").value_or(0);
-      data.quantum = node.real("srqStep").value_or(0);
+      data.sin_step = real_in(node, "sinStep").value_or(0);
+      data.cos_step = real_in(node, "cosStep").value_or(0);
+      data.quantum = real_in(node, "srqStep").value_or(0);
     }
     read_modifiers(node, data);
     return data;
@@ -204,14 +211,16 @@ class CaseReader {
 
   Data read_data(const Node& node, std::uint64_t seed) {
     const std::string kind = node.at("kind").text();
-    node.allow_only({"kind", "values", "value", "start", "end", "sinStep", "cosStep", "srqStep",
+    node.allow_keys({"kind", "values", "value", "start", "end", "sinStep", "cosStep", "srqStep",
                      "seed", "scale", "offset", "min", "max", "sprinkle", "order", "set"});
     return read_data(node, kind, seed);
   }
 
   CaseInput read_input(const Node& node, std::uint64_t seed) {
+    node.allow_keys({"dtype", "shape", "data", "dist", "values", "value", "seed", "scale", "offset",
+                     "min", "max", "sprinkle", "order", "set"});
     const std::optional<Node> dtype = node.find("dtype");
-    const plan::TensorType type{dtype ? dtype_in(*dtype) : DType::float32,
+    const plan::TensorType type{dtype ? dtype->dtype() : DType::float32,
                                 shape_in(node.at("shape"))};
     if (const std::optional<Node> data = node.find("data")) {
       return {type, read_data(*data, seed)};
@@ -222,10 +231,11 @@ class CaseReader {
   }
 
   CaseOutput read_output(const Node& node) {
-    CaseOutput output{.absolute_tolerance = node.real("tolerance"),
-                      .relative_tolerance = node.real("relTolerance")};
+    node.allow_keys({"dtype", "shape", "data", "tolerance", "relTolerance", "allowNaN", "dist"});
+    CaseOutput output{.absolute_tolerance = real_in(node, "tolerance"),
+                      .relative_tolerance = real_in(node, "relTolerance")};
     if (const std::optional<Node> dtype = node.find("dtype")) {
-      output.dtype = dtype_in(*dtype);
+      output.dtype = dtype->dtype();
     }
     if (const std::optional<Node> shape = node.find("shape")) {
       output.shape = shape_in(*shape);
@@ -244,23 +254,25 @@ class CaseReader {
 
 CaseFile parse_cases(std::string_view text, std::string_view file) {
   Json json = parse_json(text, file, ErrorCode::invalid_file);
-  const Node root(json, std::string(file));
-  root.expect(root.find("cases") || root.find("refusals"), "a file with \"cases\"");
+  const Node root(json, file);
+  if (!root.find("cases") && !root.find("refusals")) {
+    root.refuse("the key \"cases\" is missing");
+  }
   package::expand_each(json, file);
   CaseFile result;
   CaseReader reader(root);
   for (const std::string key : {"cases", "refusals"}) {
     if (const std::optional<Node> list = root.find(key)) {
       std::size_t index = 0;
-      for (const Json& item : list->items()) {
-        const Node node(item, fmt::format("{}: {}[{}]", file, key, index++));
+      for (const Json& item : list->json()) {
+        const Node node(item, file, fmt::format("{}[{}]", key, index++));
         result.cases.push_back(reader.read(node, key == "refusals"));
       }
     }
   }
-  for (const auto& [name, choices] : root.members("tunableSpace")) {
-    std::ranges::transform(choices.items(), std::back_inserter(result.tunable_space[name]),
-                           to_value);
+  for (const Node& choices : root.members_of("tunableSpace")) {
+    std::ranges::transform(choices.items(), std::back_inserter(result.tunable_space[choices.key()]),
+                           &Node::value);
   }
   return result;
 }
