@@ -164,6 +164,7 @@ class HeaderParser {
 };
 
 HostTensor read_from(Source source, const ReadOptions& options) {
+  source.refuse_if_pointer();
   const std::string start = source.text(0, std::min<std::uint64_t>(source.size(), 8), "the start");
   if (start.starts_with("PK")) {
     source.refuse(

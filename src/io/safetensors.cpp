@@ -32,9 +32,6 @@ constexpr std::array<TypeName, 12> type_names{{{"F64", std::nullopt},
 
 Json read_header(Source& source, std::uint64_t length) {
   const std::string start = source.text(0, length_bytes + 1, "the header");
-  if (start.starts_with("version ")) {
-    source.refuse("this is a Git LFS pointer, not the data; fetch that with `git lfs pull`");
-  }
   if (start.back() != '{') {
     source.refuse("not a safetensors file");
   }
@@ -76,6 +73,7 @@ std::optional<Shape> counts(const Json& entry, const char* key) {
 }
 
 HostTensor read_from(Source source, std::string_view wanted, const ReadOptions& options) {
+  source.refuse_if_pointer();
   const std::uint64_t length = source.length_field(0, length_bytes);
   const Json header = read_header(source, length);
   const std::string name = choose_name(source, header, wanted);

@@ -71,6 +71,13 @@ Source::Source(const std::filesystem::path& path) : name_(path.string()) {
 Source::Source(std::string_view bytes, std::string_view name)
     : name_(name), memory_(bytes), size_(bytes.size()) {}
 
+void Source::refuse_if_pointer() {
+  constexpr std::string_view start = "version http";
+  if (size_ >= start.size() && text(0, start.size(), "the start") == start) {
+    refuse("this is a Git LFS pointer, not the data; fetch that with `git lfs pull`");
+  }
+}
+
 void Source::refuse(std::string_view cause) const {
   fail(ErrorCode::invalid_file, "{}: {}", name_, cause);
 }

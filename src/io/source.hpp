@@ -28,6 +28,8 @@ class Source {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[noreturn]] void refuse(std::string_view cause) const;
+  /// A clone made without Git LFS holds a line of text in place of each large file.
+  void refuse_if_pointer();
   void limit(std::string_view what, std::uint64_t value, std::uint64_t most) const;
 
  private:
