@@ -13,7 +13,7 @@ constexpr const char* copy_manifest = R"json({
   "name": "Copy",
   "inputs": { "x": { "dtype": "uint32" } },
   "outputs": { "y": { "dtype": "uint32", "shape": "shapes.x" } },
-  "tunables": { "VECTORS": { "default": 1 } },
+  "tunables": { "VECTORS": { "default": 1 }, "NOISE": { "default": false } },
   "derive": {
     "threads": "min(256, device.limits.maxComputeInvocationsPerWorkgroup, device.limits.maxComputeWorkgroupSizeX)",
     "count": "numel(shapes.x) // 4",
@@ -40,7 +40,11 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) la
   let first =
       (group.y * {{ ceilDiv(groups, layers) }}u + group.x) * {{ threads * tunables.VECTORS }}u + lane;
 {% for i in range(tunables.VECTORS) %}
+{% if tunables.NOISE %}
+  let value{{ i }} = (vec4u(first * first) + vec4u(1, 2, 3, 4)) * 2654435769u;
+{% else %}
   let value{{ i }} = x[min(first + {{ i * threads }}u, {{ count - 1 }}u)];
+{% endif %}
 {% endfor %}
 {% for i in range(tunables.VECTORS) %}
   if (first + {{ i * threads }}u < {{ count }}u) { y[first + {{ i * threads }}u] = value{{ i }}; }
@@ -57,7 +61,18 @@ Tensor allocate_for_copy(const Device& device) {
   return device.allocate(DType::uint32, {static_cast<std::int64_t>(bytes / 16 * 4)});
 }
 
+PreparedCall prepare(const Tensor& source, const Tensor& target, Values tunables) {
+  const package::PackagePtr package =
+      package::load_files({{"manifest.json", copy_manifest}, {"copy.wgsl.jinja", copy_template}});
+  return gpu::make_kernel(source.device(), package)
+      .prepare(
+          {.inputs = {{"x", source}}, .outputs = {{"y", target}}, .tunables = std::move(tunables)});
+}
+
+/// Fills `source` with noise first, since some GPUs compress zeros and copy them faster.
 PreparedCall fastest_copy(const Tensor& source, const Tensor& target) {
+  const Tensor& unread = target;
+  prepare(unread, source, {{"NOISE", true}}).enqueue();
   constexpr double batch_seconds = 0.004;
   std::vector<PreparedCall> copies;
   for (const int vectors : {1, 2, 4}) {
@@ -80,12 +95,7 @@ bool Floor::differs_from(const Floor& other) const {
 }
 
 PreparedCall prepare_copy(const Tensor& source, const Tensor& target, int vectors_per_thread) {
-  const package::PackagePtr package =
-      package::load_files({{"manifest.json", copy_manifest}, {"copy.wgsl.jinja", copy_template}});
-  return gpu::make_kernel(source.device(), package)
-      .prepare({.inputs = {{"x", source}},
-                .outputs = {{"y", target}},
-                .tunables = {{"VECTORS", vectors_per_thread}}});
+  return prepare(source, target, {{"VECTORS", vectors_per_thread}});
 }
 
 FloorMeter::FloorMeter(const Device& device)

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <string>
 
 #include "gpu/internal.hpp"
 
@@ -13,48 +14,68 @@ std::string number_text(const std::optional<testing::Number>& number) {
   return number ? fmt::format("{}:{}", number->real, number->integer_bits.value_or(0)) : "none";
 }
 
-/// Empty for what cannot be shared.
+/// With the port's name, so that two inputs of a call never share the GPU's caches.
 std::string recipe_of(const plan::Port& port, const testing::Data& data) {
-  using Kind = testing::Data::Kind;
-  const bool is_noise =
-      data.kind == Kind::normal || data.kind == Kind::uniform || data.kind == Kind::randint;
-  if (!is_noise || port.is_output || data.order != testing::Data::Order::as_made ||
-      !data.sprinkles.empty() || !data.set.empty()) {
-    return "";
-  }
-  return fmt::format("{} {} {} {} {} {} {} {} {}", port.name, to_string(port.type.dtype),
+  return fmt::format("{} {} {} {} {} {} {} {} {} {}", port.name, to_string(port.type.dtype),
                      static_cast<int>(gpu::storage_of(port)), static_cast<int>(data.kind),
-                     data.seed, data.scale, data.offset, number_text(data.min),
+                     data.seed, data.scale, data.offset, data.quantum, number_text(data.min),
                      number_text(data.max));
 }
 
 }  // namespace
 
-Tensor InputCache::find(const plan::Port& port, const testing::Data& data) {
-  const auto entry = std::ranges::find(entries_, recipe_of(port, data), &Entry::recipe);
-  if (entry == entries_.end() ||
-      element_count(entry->tensor.shape()) < element_count(port.type.shape)) {
-    return {};
-  }
-  entries_.splice(entries_.begin(), entries_, entry);
-  return gpu::view(entry->tensor, 0, port.type.dtype, port.type.shape, gpu::storage_of(port));
+struct InputCache::Entry {
+  std::string recipe;
+  HostTensor host;
+  Tensor uploaded;
+};
+
+bool InputCache::serves(const plan::Port& port, const testing::Data& data) {
+  using Kind = testing::Data::Kind;
+  const bool is_noise =
+      data.kind == Kind::normal || data.kind == Kind::uniform || data.kind == Kind::randint;
+  return is_noise && !port.is_output && data.order == testing::Data::Order::as_made &&
+         data.sprinkles.empty() && data.set.empty();
 }
 
-void InputCache::add(const plan::Port& port, const testing::Data& data, const Tensor& tensor) {
+std::shared_ptr<InputCache::Entry> InputCache::entry_for(const plan::Port& port,
+                                                         const testing::Data& data) {
   const std::string recipe = recipe_of(port, data);
-  if (recipe.empty()) {
-    return;
+  const auto has_recipe = [&](const auto& entry) { return entry->recipe == recipe; };
+  std::unique_lock lock(mutex_);
+  const auto found = std::ranges::find_if(entries_, has_recipe);
+  if (found != entries_.end() &&
+      element_count((*found)->host.shape) >= element_count(port.type.shape)) {
+    entries_.splice(entries_.begin(), entries_, found);
+    return entries_.front();
   }
-  std::erase_if(entries_, [&](const Entry& entry) { return entry.recipe == recipe; });
-  entries_.push_front({recipe, tensor});
+  lock.unlock();
+  auto entry = std::make_shared<Entry>(Entry{recipe, testing::generate(port.type, data)});
+  lock.lock();
+  std::erase_if(entries_, has_recipe);
+  entries_.push_front(entry);
   std::uint64_t total = 0;
-  for (const Entry& entry : entries_) {
-    total += entry.tensor.byte_size();
+  std::erase_if(entries_, [&](const auto& kept) {
+    total += kept->host.bytes.size();
+    return total > capacity_bytes_ && kept != entry;
+  });
+  return entry;
+}
+
+HostTensor InputCache::on_host(const plan::Port& port, const testing::Data& data) {
+  const auto entry = entry_for(port, data);
+  const auto first = entry->host.bytes.begin();
+  const std::int64_t size =
+      element_count(port.type.shape) * static_cast<std::int64_t>(size_of(port.type.dtype));
+  return {port.type.dtype, port.type.shape, {first, first + size}};
+}
+
+Tensor InputCache::on_device(const plan::Port& port, const testing::Data& data) {
+  const auto entry = entry_for(port, data);
+  if (!entry->uploaded) {
+    entry->uploaded = device_.upload(entry->host, gpu::storage_of(port));
   }
-  while (total > capacity_bytes_) {
-    total -= entries_.back().tensor.byte_size();
-    entries_.pop_back();
-  }
+  return gpu::view(entry->uploaded, 0, port.type.dtype, port.type.shape, gpu::storage_of(port));
 }
 
 }  // namespace wgk::bench

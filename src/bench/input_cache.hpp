@@ -2,32 +2,37 @@
 
 #include <cstdint>
 #include <list>
-#include <string>
+#include <memory>
+#include <mutex>
 
-#include "testing/cases.hpp"
-#include "wgk/tensor.hpp"
+#include "testing/data.hpp"
+#include "wgk/device.hpp"
 
 namespace wgk::bench {
 
-/// Keeps generated inputs on the device from case to case. Noise depends only on its recipe and on
-/// each element's position, so a tensor also serves every smaller one of any shape.
+/// Keeps generated inputs from case to case, on the host and on the device, because making noise
+/// takes far longer than timing a kernel on it. Noise depends only on its recipe and on each
+/// element's position, so a tensor also serves every smaller one of any shape.
 class InputCache {
  public:
-  explicit InputCache(std::uint64_t capacity_bytes) : capacity_bytes_(capacity_bytes) {}
+  InputCache(Device device, std::uint64_t capacity_bytes)
+      : device_(std::move(device)), capacity_bytes_(capacity_bytes) {}
 
-  /// No tensor if none fits.
-  [[nodiscard]] Tensor find(const plan::Port& port, const testing::Data& data);
-  /// Passes over data that depends on its shape, and ports that are written.
-  void add(const plan::Port& port, const testing::Data& data, const Tensor& tensor);
+  /// False for data that depends on its shape, and for ports that are written.
+  static bool serves(const plan::Port& port, const testing::Data& data);
+
+  /// What `testing::generate` gives. Another thread may call this beside `on_device`.
+  HostTensor on_host(const plan::Port& port, const testing::Data& data);
+  Tensor on_device(const plan::Port& port, const testing::Data& data);
 
  private:
-  struct Entry {
-    std::string recipe;
-    Tensor tensor;
-  };
+  struct Entry;
+  std::shared_ptr<Entry> entry_for(const plan::Port& port, const testing::Data& data);
 
+  Device device_;
   std::uint64_t capacity_bytes_;
-  std::list<Entry> entries_;  ///< The last used first.
+  std::mutex mutex_;
+  std::list<std::shared_ptr<Entry>> entries_;  ///< The last used first.
 };
 
 }  // namespace wgk::bench

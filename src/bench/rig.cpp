@@ -21,7 +21,8 @@ struct Staged {
   HostData host;
 };
 
-Staged stage(const plan::Planner& planner, const Job& job, const std::string& variant, bool check) {
+Staged stage(const plan::Planner& planner, const Job& job, const std::string& variant,
+             InputCache& cache, bool check) {
   if (auto reason = testing::reason_to_skip(planner, job.spec)) {
     return {.skip = std::move(reason)};
   }
@@ -30,7 +31,7 @@ Staged stage(const plan::Planner& planner, const Job& job, const std::string& va
   if (!variant.empty() && std::ranges::find(accepting, variant) == accepting.end()) {
     return {.skip = variant + " does not accept it"};
   }
-  return {.host = check ? make_host_data(planner, job) : HostData{}};
+  return {.host = make_host_data(planner, job, cache, check)};
 }
 
 }  // namespace
@@ -39,7 +40,7 @@ Rig::Rig(RigOptions options)
     : options_(std::move(options)),
       device_(options_.device),
       meter_(device_),
-      cache_(input_cache_bytes) {
+      cache_(device_, input_cache_bytes) {
   const bool is_gpu = !device_.info().is_software;
   if (options_.ballast && is_gpu) {
     ballast_ = std::make_unique<Ballast>(options_.device);
@@ -78,10 +79,10 @@ void Rig::run(const Kernel& kernel, std::span<const Job> jobs, const std::string
   // On a software adapter, work on the host would slow the calls being timed.
   const auto policy = device_.info().is_software ? std::launch::deferred : std::launch::async;
   const auto start = [&](std::size_t index) {
-    return index < jobs.size()
-               ? std::async(policy, stage, std::cref(gpu::planner_of(kernel)),
-                            std::cref(jobs[index]), std::cref(variant), options_.check)
-               : std::future<Staged>();
+    return index < jobs.size() ? std::async(policy, stage, std::cref(gpu::planner_of(kernel)),
+                                            std::cref(jobs[index]), std::cref(variant),
+                                            std::ref(cache_), options_.check)
+                               : std::future<Staged>();
   };
   std::future<Staged> next = start(0);
   for (std::size_t i = 0; i < jobs.size(); ++i) {

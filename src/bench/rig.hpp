@@ -17,7 +17,7 @@ namespace wgk::bench {
 
 struct RigOptions {
   DeviceOptions device;
-  double batch_seconds = 0.01;
+  double batch_seconds = 0.005;
   bool check = true;
   bool ballast = true;  ///< A software adapter never has any, since it shares the host's cores.
 };

@@ -46,16 +46,6 @@ std::vector<Values> combinations(const Values& base, const TunableSpace& space) 
   return all;
 }
 
-/// The planner's answer, or nothing where these tunables make the request one that it refuses.
-template <class Ask>
-auto unless_refused(const Ask& ask) -> std::optional<decltype(ask())> {
-  try {
-    return ask();
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 Search::Search(Rig& rig, Workload& workload, const gpu::Choice& baseline)
@@ -84,17 +74,19 @@ double Search::best_seconds() const {
   return std::ranges::min_element(points_, {}, &Point::seconds)->seconds;
 }
 
-const Point* Search::visit(const gpu::Choice& choice) {
-  const auto plan =
-      unless_refused([&] { return workload_.planner().plan(workload_.request(choice)); });
-  if (!plan) {
-    return nullptr;
+const Point& Search::visit(const gpu::Choice& choice) {
+  plan::Plan plan;
+  try {
+    plan = workload_.planner().plan(workload_.request(choice));
+  } catch (const Error& error) {
+    return points_.emplace_back(
+        Point{.variant = choice.variant, .tunables = choice.tunables, .fault = error.what()});
   }
-  const Point*& known = by_plan_[fingerprint(*plan)];
+  const Point*& known = by_plan_[fingerprint(plan)];
   if (known != nullptr) {
-    return known;
+    return *known;
   }
-  Point point{plan->variant, choice.tunables};
+  Point point{plan.variant, choice.tunables};
   try {
     const PreparedCall call = workload_.prepare(point.choice());
     point.scratch_bytes = call.scratch_bytes();
@@ -106,18 +98,18 @@ const Point* Search::visit(const gpu::Choice& choice) {
     }
     point.fault = error.what();
   }
-  return known = &points_.emplace_back(std::move(point));
+  known = &points_.emplace_back(std::move(point));
+  return *known;
 }
 
 void Search::sweep(const TunableSpace& space, bool every_variant) {
   for (const Values& tunables : combinations(base_.tunables, space)) {
-    if (!every_variant) {
-      visit({base_.variant, tunables});
+    const bool is_legal = visit({base_.variant, tunables}).seconds != never;
+    if (!every_variant || !is_legal) {
       continue;
     }
-    const auto variants = unless_refused(
-        [&] { return workload_.planner().accepting_variants(workload_.request({"", tunables})); });
-    for (const std::string& variant : variants.value_or(std::vector<std::string>{})) {
+    const plan::Request request = workload_.request({"", tunables});
+    for (const std::string& variant : workload_.planner().accepting_variants(request)) {
       visit({variant, tunables});
     }
   }
@@ -131,9 +123,9 @@ void Search::descend(const Point& start, const TunableSpace& space) {
       for (const Value& value : values) {
         gpu::Choice choice = best->choice();
         choice.tunables[name] = value;
-        const Point* point = visit(choice);
-        if (point != nullptr && point->seconds * least_step < best->seconds) {
-          best = point;
+        const Point& point = visit(choice);
+        if (point.seconds * least_step < best->seconds) {
+          best = &point;
         }
       }
     }

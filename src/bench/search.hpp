@@ -35,7 +35,7 @@ class Search {
   /// Times and checks the baseline. Throws if it cannot run.
   Search(Rig& rig, Workload& workload, const gpu::Choice& baseline);
 
-  /// The baseline first, then the others in the order tried. No two have the same plan.
+  /// The baseline first, then the others in the order tried. No two that ran share a plan.
   [[nodiscard]] const std::deque<Point>& points() const { return points_; }
   [[nodiscard]] const Point& baseline() const { return points_.front(); }
   [[nodiscard]] const PreparedCall& baseline_call() const { return *baseline_call_; }
@@ -50,8 +50,8 @@ class Search {
   const Point* winner();
 
  private:
-  /// Null if the planner refuses the choice. A plan that was timed before is not timed again.
-  const Point* visit(const gpu::Choice& choice);
+  /// A plan that was timed before is not timed again. A refused choice takes `never`.
+  const Point& visit(const gpu::Choice& choice);
   PreparedCall time_and_check(Point& point);
   [[nodiscard]] double best_seconds() const;
 

@@ -8,12 +8,9 @@
 namespace wgk::bench {
 namespace {
 
-testing::HostTensors make_inputs(const plan::Planner& planner, const Job& job) {
-  testing::HostTensors inputs = testing::make_inputs(planner, job.spec);
-  for (const auto& [name, tensor] : job.given) {
-    inputs[name] = tensor;
-  }
-  return inputs;
+bool is_cached(const Job& job, const plan::Port& port) {
+  return port.is_input && !job.given.contains(port.name) &&
+         InputCache::serves(port, job.spec.inputs.at(port.name).data);
 }
 
 testing::Expected expect_about(const HostTensor& tensor) {
@@ -30,9 +27,22 @@ testing::Expected expect_about(const HostTensor& tensor) {
 
 }  // namespace
 
-HostData make_host_data(const plan::Planner& planner, const Job& job) {
-  HostData host{.inputs = make_inputs(planner, job)};
-  host.expectation = testing::expectation_for(planner, job.spec, host.inputs);
+HostData make_host_data(const plan::Planner& planner, const Job& job, InputCache& cache,
+                        bool check) {
+  HostData host{.inputs = job.given};
+  testing::Case rest = job.spec;
+  for (const plan::Port& port : planner.ports(testing::request_for(planner, job.spec))) {
+    if (is_cached(job, port) && check) {
+      host.inputs[port.name] = cache.on_host(port, job.spec.inputs.at(port.name).data);
+    }
+    if (is_cached(job, port) || job.given.contains(port.name)) {
+      rest.inputs.erase(port.name);
+    }
+  }
+  host.inputs.merge(testing::make_inputs(planner, rest));
+  if (check) {
+    host.expectation = testing::expectation_for(planner, job.spec, host.inputs);
+  }
   return host;
 }
 
@@ -42,26 +52,11 @@ Workload::Workload(Device device, Kernel kernel, const Job& job, HostData host, 
       request_(testing::request_for(planner(), job.spec)),
       ports_(planner().ports(request_)),
       host_(std::move(host)) {
-  upload_inputs(job, cache);
-}
-
-void Workload::upload_inputs(const Job& job, InputCache& cache) {
   for (const plan::Port& port : ports_) {
-    if (!port.is_input) {
-      continue;
-    }
-    const testing::Data& data = job.spec.inputs.at(port.name).data;
-    const bool generated = !job.given.contains(port.name);
-    Tensor& tensor = inputs_[port.name] = generated ? cache.find(port, data) : Tensor();
-    if (tensor) {
-      continue;
-    }
-    if (host_.inputs.empty()) {
-      host_.inputs = make_inputs(planner(), job);
-    }
-    tensor = device_.upload(host_.inputs.at(port.name), gpu::storage_of(port));
-    if (generated) {
-      cache.add(port, data, tensor);
+    if (is_cached(job, port)) {
+      inputs_[port.name] = cache.on_device(port, job.spec.inputs.at(port.name).data);
+    } else if (port.is_input) {
+      inputs_[port.name] = device_.upload(host_.inputs.at(port.name), gpu::storage_of(port));
     }
   }
 }

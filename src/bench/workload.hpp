@@ -23,12 +23,13 @@ struct HostData {
   testing::Expectation expectation;
 };
 
-HostData make_host_data(const plan::Planner& planner, const Job& job);
+/// Without `check` there is no expectation, nor the inputs that the cache serves.
+HostData make_host_data(const plan::Planner& planner, const Job& job, InputCache& cache,
+                        bool check);
 
 /// A job's inputs on the device, to be called with any variant and tunables.
 class Workload {
  public:
-  /// Inputs that `host` lacks are made as needed. With no expectation, nothing is checked.
   Workload(Device device, Kernel kernel, const Job& job, HostData host, InputCache& cache);
 
   [[nodiscard]] const plan::Planner& planner() const { return gpu::planner_of(kernel_); }
@@ -48,7 +49,6 @@ class Workload {
   void trust(const PreparedCall& call);
 
  private:
-  void upload_inputs(const Job& job, InputCache& cache);
   [[nodiscard]] testing::HostTensors results(const PreparedCall& call) const;
 
   Kernel kernel_;

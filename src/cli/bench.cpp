@@ -10,7 +10,7 @@
 namespace wgk::cli {
 namespace {
 
-constexpr double default_batch_ms = 10;
+constexpr double default_batch_ms = 5;
 
 /// What the options ask of one operator's cases.
 struct Method {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "cli/console.hpp"
 #include "cli/jobs.hpp"
@@ -46,11 +45,11 @@ BenchReport::BenchReport(const bench::Rig& rig, bool json, std::size_t name_widt
     : floor_(rig.floor()),
       json_(json),
       name_width_(name_width),
-      is_software_(rig.device().info().is_software),
-      header_{{"benchFormat", 1},
-              {"device", device_value(rig.device().info())},
-              {"floor", floor_value(floor_)}} {
-  if (!json_) {
+      is_software_(rig.device().info().is_software) {
+  if (json_) {
+    fmt::print("{{\"benchFormat\":1,\n\"device\":{},\n\"floor\":{},\n\"cases\":[\n",
+               json_line(device_value(rig.device().info())), json_line(floor_value(floor_)));
+  } else {
     fmt::print("{}\nFloor: {} (copying {})\n", device_title(rig.device().info()),
                floor_text(floor_), bytes_text(rig.copy_bytes()));
   }
@@ -97,7 +96,12 @@ Value::Record BenchReport::case_record(const testing::Case& spec, const char* st
   return {{"operator", op_}, {"name", spec.name}, {"preset", spec.preset}, {"status", status}};
 }
 
-void BenchReport::record_measurement(const testing::Case& spec, const Measurement& measurement) {
+void BenchReport::print_record(const Value::Record& record) const {
+  fmt::print("{}{}\n", timed_ + failed_ + skipped_ > 1 ? ',' : ' ', json_line(record));
+}
+
+void BenchReport::record_measurement(const testing::Case& spec,
+                                     const Measurement& measurement) const {
   const double seconds = measurement.chosen.seconds;
   const double floor = floor_.seconds(measurement.bytes);
   Value::Record inputs;
@@ -125,13 +129,13 @@ void BenchReport::record_measurement(const testing::Case& spec, const Measuremen
                  {"beaten", is_beaten(measurement)},
                  {"others", others},
                  {"passes", passes}});
-  cases_.emplace_back(std::move(record));
+  print_record(record);
 }
 
 void BenchReport::print_point(std::string_view name, const Point& point, std::uint64_t bytes,
                               std::string_view remark) const {
   if (point.seconds == bench::never) {
-    fmt::print("{:<{}} {} did not run: {}\n", name, name_width_, choice_text(point),
+    fmt::print("{:<{}} {:>38}  {}: {}\n", name, name_width_, "did not run", choice_text(point),
                std::string_view(point.fault).substr(0, point.fault.find('\n')));
     return;
   }
@@ -148,25 +152,25 @@ void BenchReport::print_measurement(const testing::Case& spec,
   remark += measurement.recent_floor.differs_from(floor_) ? "  (floor moved)" : "";
   print_point(spec.name, measurement.chosen, measurement.bytes, remark);
   for (const gpu::PassTime& pass : measurement.passes) {
-    fmt::print("{:<{}} {:>10.2f}  pass {}\n", "", name_width_, pass.seconds * 1e6, pass.name);
+    fmt::print("{:<{}} {:>10.2f} {:>27}  {}\n", "", name_width_, pass.seconds * 1e6, "pass",
+               pass.name);
   }
   for (const Point& point : measurement.others) {
     const bool flagged =
         is_beaten(measurement) && choice_text(point) == choice_text(*measurement.winner);
     print_point("", point, measurement.bytes,
-                flagged ? fmt::format("  FASTER by {:.0f}%",
-                                      100 * (measurement.chosen.seconds / point.seconds - 1))
-                        : "");
+                flagged
+                    ? fmt::format("  FASTER, {:.2f}x", measurement.chosen.seconds / point.seconds)
+                    : "");
   }
-  std::fflush(stdout);
 }
 
 void BenchReport::not_timed(const testing::Case& spec, const char* status,
-                            const std::string& message) {
+                            const std::string& message) const {
   if (json_) {
     Value::Record record = case_record(spec, status);
     record.emplace_back("reason", message);
-    cases_.emplace_back(std::move(record));
+    print_record(record);
   } else {
     fmt::print("{:<{}} {}: {}\n", spec.name, name_width_, status, message);
   }
@@ -214,13 +218,11 @@ Status BenchReport::finish() const {
                                        {"cases", group.ratios.size()},
                                        {"overFloor", bench::geometric_mean(group.ratios)}});
     }
-    Value::Record record = header_;
-    record.insert(record.end(), {{"cases", cases_}, {"means", means}});
-    print_json(record);
+    fmt::print("],\n\"means\":{}}}\n", json_line(means));
   } else {
     print_summary(groups);
   }
-  if (drifted_ > 0) {
+  if (drifted_ > 1) {
     note(fmt::format("warning: the floor had moved for {} of the cases", drifted_));
   }
   return failed_ == 0 ? Status::success : Status::failure;

@@ -20,7 +20,7 @@ struct Measurement {
   bench::Floor recent_floor;
 };
 
-/// Prints a line as each case ends, so that a run cut short loses nothing; or JSON at the end.
+/// Prints a line as each case ends, in JSON too, so that a run cut short loses nothing.
 class BenchReport {
  public:
   BenchReport(const bench::Rig& rig, bool json, std::size_t name_width);
@@ -40,11 +40,12 @@ class BenchReport {
   };
 
   [[nodiscard]] Value::Record case_record(const testing::Case& spec, const char* status) const;
-  void record_measurement(const testing::Case& spec, const Measurement& measurement);
+  void print_record(const Value::Record& record) const;
+  void record_measurement(const testing::Case& spec, const Measurement& measurement) const;
   void print_measurement(const testing::Case& spec, const Measurement& measurement) const;
   void print_point(std::string_view name, const bench::Point& point, std::uint64_t bytes,
                    std::string_view remark) const;
-  void not_timed(const testing::Case& spec, const char* status, const std::string& message);
+  void not_timed(const testing::Case& spec, const char* status, const std::string& message) const;
   void add_ratio(const std::string& op, const std::string& preset, double ratio);
   void print_summary(const std::vector<Group>& groups) const;
 
@@ -53,8 +54,6 @@ class BenchReport {
   std::size_t name_width_;
   bool is_software_;
   std::string op_;
-  Value::Record header_;
-  Value::List cases_;
   std::vector<Group> groups_;
   std::size_t timed_ = 0;
   std::size_t failed_ = 0;

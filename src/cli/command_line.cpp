@@ -292,6 +292,8 @@ Status parse_and_run(int argc, const char* const* argv, std::string& help_comman
 }  // namespace
 
 int run_program(int argc, const char* const* argv) {
+  // Each line leaves at once, into a file or a pipe too, so that a run cut short keeps its results.
+  std::setvbuf(stdout, nullptr, _IOLBF, BUFSIZ);
   std::string help_command = "wgk";
   Status status = Status::failure;
   try {

@@ -13,16 +13,23 @@
 #include "core/json.hpp"
 
 namespace wgk::cli {
+namespace {
+
+std::string json_text(const Value& value, int indent) {
+  // File names need not be UTF-8.
+  return to_json(value).dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace
 
 void note(std::string_view message) {
   std::fflush(stdout);
   std::cerr << "wgk: " << message << '\n';
 }
 
-void print_json(const Value& value) {
-  // File names need not be UTF-8.
-  fmt::print("{}\n", to_json(value).dump(2, ' ', false, Json::error_handler_t::replace));
-}
+void print_json(const Value& value) { fmt::print("{}\n", json_text(value, 2)); }
+
+std::string json_line(const Value& value) { return json_text(value, -1); }
 
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent) {
   std::vector<std::size_t> widths;

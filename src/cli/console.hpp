@@ -15,6 +15,7 @@ namespace wgk::cli {
 void note(std::string_view message);
 
 void print_json(const Value& value);
+std::string json_line(const Value& value);
 /// Prints rows with their columns aligned on the left.
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view indent = "");
 /// Throws if standard output could not be written.

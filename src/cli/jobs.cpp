@@ -128,7 +128,7 @@ bench::RigOptions rig_options(const Options& options, double default_batch_ms) {
 std::string choice_text(const bench::Point& point) {
   std::string text = point.variant;
   for (const auto& [name, value] : point.tunables) {
-    text += fmt::format(" {}={}", name, to_string(value));
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, to_string(value));
   }
   return text;
 }

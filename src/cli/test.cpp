@@ -2,7 +2,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
@@ -45,7 +44,6 @@ class Tally {
     print_findings("FAIL", title, report.failures);
     fmt::print("{}: {} of {} cases right, in {} runs\n", title, report.passed,
                report.passed + report.failed, report.runs);
-    std::fflush(stdout);
   }
 
   [[nodiscard]] Status finish() const {

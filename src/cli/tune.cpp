@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <cstdio>
 #include <filesystem>
 
 #include "bench/tuner.hpp"
@@ -100,7 +99,6 @@ class TuneRun {
     cases_.emplace_back(std::move(details));
     if (!options_.json) {
       fmt::print("{} {:<{}}  {}: {}\n", op_, job.spec.name, name_width_, status, text);
-      std::fflush(stdout);
     }
   }
 
