@@ -4,6 +4,7 @@ project(wgk VERSION 0.1.0 DESCRIPTION "GPU kernels for ONNX operators, on WebGPU
 option(WGK_BUILD_PROGRAM "Build the wgk command" ${PROJECT_IS_TOP_LEVEL})
 option(WGK_BUILD_TESTS "Build the tests, which need the command" ${PROJECT_IS_TOP_LEVEL})
 option(WGK_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WGK_BUILD_HUB "Build wgk::hub, which needs libcurl; the command does too" OFF)
 option(WGK_INSTALL "Make install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(WGK_BUNDLE_DEPENDENCIES "Install the shared libraries that wgk needs beside it" OFF)
 include(CMakeDependentOption)
@@ -68,7 +69,11 @@ target_compile_features(wgk PUBLIC cxx_std_20)
 target_include_directories(wgk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(wgk PUBLIC WgpuNative::WgpuNative
   PRIVATE $<BUILD_INTERFACE:wgk_internal> fmt::fmt OpenSSL::Crypto Threads::Threads)
-include(cmake/EmbedKernels.cmake OPTIONAL)
+include(cmake/EmbedKernels.cmake)
+
+if(WGK_BUILD_HUB OR WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS)
+  include(cmake/Hub.cmake)
+endif()
 
 if(WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS OR WGK_BUILD_EXAMPLES)
   # Files, references, measurement: what the command and the tests need beyond the library.
@@ -91,7 +96,7 @@ if((WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS) AND EXISTS ${PROJECT_SOURCE_DIR}/src/c
   wgk_precompile(wgk_cli)
   set_target_properties(wgk_cli PROPERTIES OUTPUT_NAME wgk)
   target_compile_definitions(wgk_cli PRIVATE WGK_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(wgk_cli PRIVATE wgk_tools CLI11::CLI11 indicators::indicators)
+  target_link_libraries(wgk_cli PRIVATE wgk_tools wgk_hub CLI11::CLI11 indicators::indicators)
 endif()
 
 if(WGK_BUILD_EXAMPLES)

@@ -2,23 +2,27 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/wgk)
-set(installed_targets wgk)
-set_target_properties(wgk PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-install(TARGETS wgk EXPORT wgk RUNTIME_DEPENDENCY_SET needed
-        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+# Each library has an export of its own, so that a user of wgk::wgk need not find libcurl.
+# Relative search paths let the installation move.
+foreach(library wgk wgk_hub)
+  if(TARGET ${library})
+    set_target_properties(${library} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/wgk"
+      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+    install(TARGETS ${library} EXPORT ${library} RUNTIME_DEPENDENCY_SET needed
+            INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+    install(EXPORT ${library} NAMESPACE wgk:: FILE ${library}Targets.cmake
+            DESTINATION ${package_dir})
+  endif()
+endforeach()
 if(TARGET wgk_cli)
-  list(APPEND installed_targets wgk_cli)
+  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(wgk_cli PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/wgk")
   install(TARGETS wgk_cli RUNTIME_DEPENDENCY_SET needed)
 endif()
 install(DIRECTORY include/wgk TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC OPTIONAL)
-
-# Relative search paths let the installation move.
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(${installed_targets} PROPERTIES
-  INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/wgk")
-set_target_properties(wgk PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/wgk")
 
 if(WGK_BUNDLE_DEPENDENCIES)
   if(NOT BUILD_SHARED_LIBS)
@@ -32,7 +36,6 @@ if(WGK_BUNDLE_DEPENDENCIES)
     PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|dl|gcc_s|m|pthread|resolv|rt|stdc\\+\\+|wgpu_native)\\.so")
 endif()
 
-install(EXPORT wgk NAMESPACE wgk:: FILE wgkTargets.cmake DESTINATION ${package_dir})
 configure_package_config_file(cmake/wgkConfig.cmake.in wgkConfig.cmake
   INSTALL_DESTINATION ${package_dir})
 write_basic_package_version_file(wgkConfigVersion.cmake COMPATIBILITY SameMinorVersion)

@@ -18,3 +18,5 @@ cp -r tests/install "$scratch/user"
 "$deps/bin/cmake" -S "$scratch/user" -B "$scratch/build" -DCMAKE_PREFIX_PATH="$moved"
 "$deps/bin/cmake" --build "$scratch/build"
 "$scratch/build/user"
+"$scratch/build/hub_user"
+if ldd "$scratch/build/user" | grep curl; then exit 1; fi

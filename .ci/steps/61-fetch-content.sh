@@ -10,3 +10,5 @@ cp -r tests/install "$scratch/user"
 add_lavapipe
 lend_vulkan_loader
 "$scratch/build/user"
+"$scratch/build/hub_user"
+if ldd "$scratch/build/user" | grep curl; then exit 1; fi

@@ -14,7 +14,8 @@
 namespace wgk::cli {
 namespace {
 
-constexpr const char* operator_help = "A built-in operator, such as Softmax, or a package's folder";
+constexpr const char* operator_help =
+    "A built-in operator, such as Softmax, a package's folder, or org/name@revision on the Hub";
 
 CLI::Option* add_repeatable(CLI::App& app, const char* name, std::vector<std::string>& values,
                             const char* form, const char* help) {
@@ -26,7 +27,13 @@ CLI::Option* add_text(CLI::App& app, const char* name, std::string& value, const
   return app.add_option(name, value, help)->type_name(form);
 }
 
+void add_trust(CLI::App& app, Options& options) {
+  app.add_flag("--trust-remote-code", options.trust_remote_code,
+               "Allow a Hub repository from outside webgpu-kernels");
+}
+
 void add_kernels(CLI::App& app, Options& options) {
+  add_trust(app, options);
   add_text(app, "--kernels", options.kernels, "DIR",
            "Take the built-in operators from a folder of families");
 }
@@ -168,7 +175,13 @@ void declare_pack(CLI::App& app, Options& options) {
 }
 
 void declare_verify(CLI::App& app, Options& options) {
-  add_text(app, "PACKAGE", options.op, "", "A package's folder")->required();
+  add_text(app, "PACKAGE", options.op, "", "A package's folder, or org/name@revision")->required();
+  add_trust(app, options);
+}
+
+void declare_pull(CLI::App& app, Options& options) {
+  add_text(app, "REPOSITORY", options.op, "", "org/name@revision")->required();
+  add_trust(app, options);
 }
 
 struct Command {
@@ -213,6 +226,10 @@ constexpr std::array commands{
     Command{"verify", "Check a package's digests, manifest, templates and cases", declare_verify,
             verify_command, R"(
   wgk verify packages/ai.onnx.Softmax)"},
+    Command{"pull", "Fetch or update a package from the Hugging Face Hub", declare_pull,
+            pull_command, R"(
+  wgk pull webgpu-kernels/ai.onnx.Softmax@v1
+  wgk pull someone/com.example.Op@main --trust-remote-code)"},
     Command{"export", "Write one call as plain WGSL and a JSON plan", declare_export,
             export_command, R"(
   wgk export Softmax x=random:float32:8x1000 -o softmax

@@ -16,6 +16,7 @@ Status bench_command(const Options& options);
 Status tune_command(const Options& options);
 Status pack_command(const Options& options);
 Status verify_command(const Options& options);
+Status pull_command(const Options& options);
 Status export_command(const Options& options);
 
 }  // namespace wgk::cli

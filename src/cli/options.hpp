@@ -22,6 +22,7 @@ class UsageError : public std::runtime_error {
 struct Options {
   bool json = false;
   std::string kernels;
+  bool trust_remote_code = false;
 
   std::string adapter;
   bool default_limits = false;

@@ -42,7 +42,7 @@ std::vector<package::PackagePtr> sources(const Options& options) {
   const package::Catalog catalog =
       is_folder ? package::Catalog::folder(options.op, types) : open_catalog(options, types);
   if (!is_folder && !options.op.empty()) {
-    return {catalog.open(options.op)};
+    return {catalog.open(locate(options, options.op))};
   }
   std::vector<package::PackagePtr> packages;
   for (const std::string& name : catalog.names()) {

@@ -7,6 +7,7 @@
 #include "core/device_json.hpp"
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "hub/locate.hpp"
 #include "package/limits.hpp"
 
 namespace wgk::cli {
@@ -36,8 +37,12 @@ package::Catalog open_catalog(const Options& options, package::ExtraTypes extra_
                                  : package::Catalog::folder(options.kernels, extra_types);
 }
 
+std::string locate(const Options& options, std::string_view op) {
+  return hub::locate(op, {options.trust_remote_code});
+}
+
 package::PackagePtr open_package(const Options& options, std::string_view op) {
-  return open_catalog(options).open(op);
+  return open_catalog(options).open(locate(options, op));
 }
 
 std::vector<package::PackagePtr> open_packages(const Options& options,
@@ -48,7 +53,7 @@ std::vector<package::PackagePtr> open_packages(const Options& options,
   }
   std::vector<package::PackagePtr> packages;
   for (const std::string& op : ops.empty() ? catalog.names() : ops) {
-    packages.push_back(catalog.open(op));
+    packages.push_back(catalog.open(locate(options, op)));
   }
   return packages;
 }

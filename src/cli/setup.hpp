@@ -13,6 +13,8 @@ namespace wgk::cli {
 
 package::Catalog open_catalog(const Options& options,
                               package::ExtraTypes extra_types = package::ExtraTypes::include);
+/// The cached folder of a Hub repository, pulled if need be. Any other `op` stays as it is.
+std::string locate(const Options& options, std::string_view op);
 package::PackagePtr open_package(const Options& options, std::string_view op);
 /// The packages named; or else the one whose folder holds `--cases`; or else all.
 std::vector<package::PackagePtr> open_packages(const Options& options,

@@ -7,7 +7,7 @@
 namespace wgk::cli {
 
 Status verify_command(const Options& options) {
-  const package::PackagePtr package = package::verify(options.op);
+  const package::PackagePtr package = package::verify(locate(options, options.op));
   const std::size_t variants = package->manifest().variants.size();
   const std::size_t templates = package->shader_names().size();
   const std::size_t tests = read_cases(options, *package, package::CaseFile::tests).cases.size();
