@@ -2,16 +2,24 @@
 
 #include <doctest/doctest.h>
 
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <functional>
 #include <map>
 #include <random>
 #include <string>
+#include <string_view>
 
 #include "wgk/error.hpp"
 
 namespace wgk::test {
+
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr int sanitizer_slowdown = 30;
+#else
+inline constexpr int sanitizer_slowdown = 1;
+#endif
 
 /// Contents, by path.
 using Files = std::map<std::string, std::string>;
@@ -52,6 +60,23 @@ inline doctest::String failure(ErrorCode code, const std::function<void()>& acti
     return error.what();
   }
   return "no error";
+}
+
+/// The same for input past a limit, which must be refused within a second. It counts processor
+/// time, which other programs on the machine do not add to.
+inline doctest::String quick_refusal(const std::function<void()>& action) {
+  const std::clock_t start = std::clock();
+  doctest::String message = failure(ErrorCode::limit_exceeded, action);
+  CHECK_MESSAGE(std::clock() - start < sanitizer_slowdown * CLOCKS_PER_SEC, message);
+  return message;
+}
+
+inline std::string repeat(std::string_view text, std::size_t count) {
+  std::string result;
+  for (std::size_t i = 0; i < count; ++i) {
+    result += text;
+  }
+  return result;
 }
 
 }  // namespace wgk::test

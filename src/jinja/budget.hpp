@@ -36,10 +36,18 @@ template <class... Args>
   fail(ErrorCode::invalid_package, format, std::forward<Args>(args)...);
 }
 
-/// The steps that one evaluation may still take.
+/// The steps that one evaluation, or a series of them, may still take.
 class Budget {
  public:
-  explicit Budget(std::size_t steps) : limit_(steps) {}
+  /// What this spends is added to `shared` at its end, even if the evaluation fails.
+  explicit Budget(std::size_t steps, Budget* shared = nullptr) : limit_(steps), shared_(shared) {}
+  Budget(const Budget&) = delete;
+  Budget& operator=(const Budget&) = delete;
+  ~Budget() {
+    if (shared_ != nullptr) {
+      shared_->spent_ += spent_;
+    }
+  }
 
   void spend(std::size_t steps) {
     spent_ += steps;
@@ -53,6 +61,7 @@ class Budget {
 
  private:
   std::size_t limit_;
+  Budget* shared_;
   std::size_t spent_ = 0;
 };
 

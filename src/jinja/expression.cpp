@@ -43,9 +43,9 @@ Expression::Expression(std::string_view source) {
   parsed_ = std::move(parsed);
 }
 
-Value Expression::evaluate(const Scope& scope) const {
+Value Expression::evaluate(const Scope& scope, Budget* shared) const {
   const Program& program = parsed_->program;
-  return Interpreter(program, scope, limits::expression_steps).evaluate(program.root);
+  return Interpreter(program, scope, limits::expression_steps, shared).evaluate(program.root);
 }
 
 const std::vector<FreeName>& Expression::free_names() const noexcept { return parsed_->free_names; }

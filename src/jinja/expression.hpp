@@ -9,6 +9,8 @@
 
 namespace wgk::jinja {
 
+class Budget;
+
 struct FreeName {
   std::string name;
   /// The name occurs only under `is defined` or `is undefined`.
@@ -22,8 +24,9 @@ class Expression {
  public:
   explicit Expression(std::string_view source);
 
-  /// A name that `scope` lacks is undefined. The result is not normalised.
-  [[nodiscard]] Value evaluate(const Scope& scope) const;
+  /// A name that `scope` lacks is undefined. The result is not normalised. The steps taken
+  /// are added to `shared`.
+  [[nodiscard]] Value evaluate(const Scope& scope, Budget* shared = nullptr) const;
 
   /// Each variable and helper once, in order of appearance. `true`, `false` and `none` are
   /// literals.

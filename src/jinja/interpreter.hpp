@@ -13,8 +13,8 @@ namespace wgk::jinja {
 /// evaluate.cpp (expressions), execute.cpp (statements) and invoke.cpp (calls).
 class Interpreter {
  public:
-  Interpreter(const Program& program, const Scope& scope, std::size_t steps)
-      : scope_(scope), variables_(program.symbols), budget_(steps) {}
+  Interpreter(const Program& program, const Scope& scope, std::size_t steps, Budget* shared)
+      : scope_(scope), variables_(program.symbols), budget_(steps, shared) {}
 
   Value evaluate(const Node& node);
   std::string render(const Node& block);

@@ -19,8 +19,8 @@ Template::Template(Source source) {
   }
 }
 
-std::string Template::render(const Scope& scope) const {
-  Interpreter interpreter(parsed_->program, scope, limits::template_steps);
+std::string Template::render(const Scope& scope, Budget* shared) const {
+  Interpreter interpreter(parsed_->program, scope, limits::template_steps, shared);
   try {
     return interpreter.render(parsed_->program.root);
   } catch (const Raised&) {

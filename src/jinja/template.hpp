@@ -9,6 +9,8 @@
 
 namespace wgk::jinja {
 
+class Budget;
+
 /// Thrown by `raise_exception(message)`. `what()` is the package's message and nothing else.
 class Raised : public Error {
  public:
@@ -22,7 +24,8 @@ class Template {
   explicit Template(Source source);
 
   /// `range`, `namespace` and `raise_exception` are built in, unless `scope` has those names.
-  [[nodiscard]] std::string render(const Scope& scope) const;
+  /// The steps taken are added to `shared`.
+  [[nodiscard]] std::string render(const Scope& scope, Budget* shared = nullptr) const;
 
   [[nodiscard]] const Source& source() const noexcept;
 

@@ -10,6 +10,8 @@ namespace wgk::package::limits {
 inline constexpr std::uint64_t manifest_bytes = std::uint64_t{4} << 20;
 /// A template, before and after its includes are spliced in.
 inline constexpr std::uint64_t template_bytes = std::uint64_t{1} << 20;
+/// The templates of a package together, with their includes spliced in.
+inline constexpr std::uint64_t all_template_bytes = std::uint64_t{8} << 20;
 /// A test.json or bench.json; also a family's case files of one kind together.
 inline constexpr std::uint64_t case_file_bytes = std::uint64_t{32} << 20;
 /// What the variant families of a manifest, or the `each` of a case file, may expand to.
@@ -22,6 +24,8 @@ inline constexpr std::size_t passes_in_variant = 256;
 inline constexpr std::size_t passes = 8192;
 /// Passes of one call, with repeat groups unrolled.
 inline constexpr std::size_t planned_passes = 65535;
+/// Evaluation steps of one call, over all its expressions and templates.
+inline constexpr std::size_t planning_steps = std::size_t{1} << 23;
 inline constexpr std::size_t repeat_count = 65535;
 inline constexpr std::size_t repeat_depth = 8;
 inline constexpr std::size_t bindings_in_pass = 64;

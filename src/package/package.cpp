@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
@@ -9,11 +10,14 @@
 #include "core/names.hpp"
 #include "jinja/template.hpp"
 #include "package/digest.hpp"
+#include "package/limits.hpp"
 #include "package/source.hpp"
 
 namespace wgk::package {
 
 struct Package::Shader {
+  /// Of all the package's templates read so far. Many small ones could include one large file.
+  std::shared_ptr<std::atomic<std::uint64_t>> bytes_read;
   std::mutex mutex;
   std::optional<jinja::Source> source;
   std::optional<jinja::Template> parsed;
@@ -21,7 +25,13 @@ struct Package::Shader {
   // Call with the mutex held.
   const jinja::Source& load(const Source& origin, std::string_view name) {
     if (!source) {
-      source = origin.shader(name);
+      jinja::Source spliced = origin.shader(name);
+      if ((*bytes_read += spliced.text.size()) > limits::all_template_bytes) {
+        *bytes_read -= spliced.text.size();
+        fail(ErrorCode::limit_exceeded, "{}: {} takes the templates over the limit of {} bytes",
+             origin.manifest().file, name, limits::all_template_bytes);
+      }
+      source = std::move(spliced);
     }
     return *source;
   }
@@ -34,9 +44,10 @@ std::string_view file_name(CaseFile kind) {
 Package::Package(std::unique_ptr<const Source> source)
     : source_(std::move(source)), manifest_(read_manifest(source_->manifest())) {
   source_->check(manifest_);
+  const auto bytes_read = std::make_shared<std::atomic<std::uint64_t>>(0);
   for (const Variant& variant : manifest_.variants) {
     for (const std::string& name : variant.shaders) {
-      shaders_.try_emplace(name, std::make_unique<Shader>());
+      shaders_.try_emplace(name, std::make_unique<Shader>()).first->second->bytes_read = bytes_read;
     }
   }
 }

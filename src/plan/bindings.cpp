@@ -31,8 +31,11 @@ std::string struct_declaration(const package::Binding& binding) {
   for (const Field& field : binding.fields) {
     members.append(field.name).append(": ").append(type_name(field)).append(", ");
   }
-  for (std::size_t i = 0; i < padded_size(binding.fields) - binding.fields.size(); ++i) {
-    members += fmt::format("_pad{}: u32, ", i);
+  // Published manifests have fields of their own with these names.
+  auto pads = std::ranges::count_if(
+      binding.fields, [](const Field& field) { return field.name.starts_with("_pad"); });
+  for (std::size_t i = binding.fields.size(); i < padded_size(binding.fields); ++i) {
+    members += fmt::format("_pad{}: u32, ", pads++);
   }
   members.resize(members.size() - 2);
   return fmt::format("struct {} {{ {} }};\n", binding.struct_name, members);

@@ -14,6 +14,9 @@ using package::Formula;
 
 constexpr std::size_t shown_characters = 100;
 constexpr std::size_t shown_names = 16;
+// About what each takes, in the time of an evaluation step.
+constexpr std::size_t steps_per_formula = 4;
+constexpr std::size_t steps_per_failure = 512;
 
 bool reads_name(const jinja::Expression& expression, std::string_view name) {
   return std::ranges::any_of(expression.free_names(),
@@ -41,16 +44,30 @@ std::string show(const jinja::Value& value) {
   if (value.is_function()) {
     return "a helper";
   }
-  std::string text = value.to_string();
+  if (value.weight() > shown_characters && !value.is_string()) {
+    return fmt::format("{} too long to show", value.kind_name());
+  }
+  std::string text =
+      value.is_string() ? value.as_string().substr(0, shown_characters + 1) : value.to_string();
   if (text.size() > shown_characters) {
     text = text.substr(0, shown_characters) + "...";
   }
   return value.is_string() ? '"' + text + '"' : text;
 }
 
-Frame::Frame(const jinja::Scope& device, std::string_view file) : scope_(&device), file_(file) {}
+Frame::Frame(const jinja::Scope& device, std::string_view file, jinja::Budget& budget)
+    : scope_(&device), file_(file), budget_(budget) {}
 
-Frame::Frame(Frame* parent) : scope_(&parent->scope_), parent_(parent), file_(parent->file_) {}
+Frame::Frame(Frame* parent)
+    : scope_(&parent->scope_), parent_(parent), file_(parent->file_), budget_(parent->budget_) {}
+
+void Frame::spend(std::string_view path, std::size_t steps) {
+  try {
+    budget_.spend(steps);
+  } catch (const Error& error) {
+    fail_at(path, error.code(), fmt::format("this call is {}", error.what()));
+  }
+}
 
 jinja::Value Frame::get(jinja::Name name) const {
   const jinja::Value* value = scope_.find(name);
@@ -83,6 +100,7 @@ void Frame::publish_derives() {
   if (!derives_published_) {
     jinja::Dict derives;
     collect_derives(derives);
+    spend("derive", steps_per_formula * derives.size());
     scope_.set("derive", std::move(derives));
     derives_published_ = true;
   }
@@ -93,14 +111,19 @@ jinja::Value Frame::evaluate_expression(const Formula& formula) {
     publish_derives();
   }
   try {
-    return formula.expression->evaluate(scope_).normalized();
+    const jinja::Value value = formula.expression->evaluate(scope_, &budget_);
+    jinja::Value normal = value.normalized();
+    budget_.spend(normal.object() == value.object() ? 0 : value.weight());
+    return normal;
   } catch (const Error& error) {
+    spend(formula.path, steps_per_failure + formula.text.size());
     fail_at(formula.path, error.code(),
             fmt::format("{}, in `{}`{}", error.what(), formula.text, describe_names(formula)));
   }
 }
 
 jinja::Value Frame::evaluate(const Formula& formula) {
+  spend(formula.path, steps_per_formula);
   if (formula.kind == Formula::Kind::expression) {
     return evaluate_expression(formula);
   }
@@ -151,7 +174,7 @@ std::string Frame::render(const jinja::Template& shader) {
   if (shader.source().text.find("derive") != std::string::npos) {
     publish_derives();
   }
-  return shader.render(scope_);
+  return shader.render(scope_, &budget_);
 }
 
 std::string Frame::describe_names(const Formula& formula) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "jinja/budget.hpp"
 #include "jinja/template.hpp"
 #include "jinja/value.hpp"
 #include "package/manifest.hpp"
@@ -15,7 +16,8 @@ namespace wgk::plan {
 /// formulas, and its errors name the file and the JSON path.
 class Frame {
  public:
-  Frame(const jinja::Scope& device, std::string_view file);
+  /// All that this frame and its descendants evaluate counts against `budget`.
+  Frame(const jinja::Scope& device, std::string_view file, jinja::Budget& budget);
   /// `parent` must outlive this frame, and gain no derive meanwhile.
   explicit Frame(Frame* parent);
   Frame(const Frame&) = delete;
@@ -34,6 +36,8 @@ class Frame {
   /// A list of such numbers. One number alone is a list of one.
   Shape evaluate_shape(const package::Formula& formula);
   std::string render(const jinja::Template& shader);
+  /// Counts `steps` of work on what lies at `path`, and refuses a call that has taken too many.
+  void spend(std::string_view path, std::size_t steps);
 
   /// ", with width = 3, attrs.axis = -1" for the names that `formula` reads, or nothing.
   std::string describe_names(const package::Formula& formula);
@@ -47,6 +51,7 @@ class Frame {
   jinja::Scope scope_;
   Frame* parent_ = nullptr;
   std::string_view file_;
+  jinja::Budget& budget_;
   std::vector<std::string_view> derive_names_;
   bool derives_published_ = false;
 };

@@ -14,6 +14,8 @@ namespace {
 
 using Form = package::Dispatch::Form;
 
+constexpr std::size_t declared_bytes_per_step = 4;
+
 struct Occurrence {
   const package::Pass* pass;
   jinja::Value repeat;
@@ -103,9 +105,10 @@ class Layout {
   // A pass that does not run is rendered all the same, because its template may refuse the call.
   void add_pass(const package::Pass& declared, Frame& frame) {
     const PassBindings bindings(declared, variant_, plan_.ports, frame);
-    frame.set("env",
-              jinja::Dict{{"wgsl", jinja::Dict{{"resourceDeclarations", bindings.declarations()}}},
-                          {"device", frame.get("device")}});
+    const std::string declarations = bindings.declarations();
+    frame.spend(declared.path, declarations.size() / declared_bytes_per_step);
+    frame.set("env", jinja::Dict{{"wgsl", jinja::Dict{{"resourceDeclarations", declarations}}},
+                                 {"device", frame.get("device")}});
     Pass pass{.name = declared.name,
               .shader = declared.shader,
               .wgsl = frame.render(package_.shader(declared.shader)),
@@ -120,16 +123,13 @@ class Layout {
     }
     set_workgroups(pass, workgroups);
     pass.bindings = bindings.resolve();
-    for (const std::string_view feature : enable_extensions(pass.wgsl)) {
-      if (!device_.features.contains(feature)) {
-        fail(ErrorCode::unsupported, "variant {} needs the device feature \"{}\" for {}",
-             variant_.id, feature, declared.shader);
-      }
-    }
     plan_.passes.push_back(std::move(pass));
   }
 
   Plan finish(Frame& frame) && {
+    for (Pass& pass : plan_.passes) {
+      enable_features(pass);
+    }
     if (!plan_.passes.empty()) {
       add_scratch(frame);
     }
@@ -137,6 +137,15 @@ class Layout {
   }
 
  private:
+  void enable_features(Pass& pass) const {
+    for (const std::string_view feature : enable_extensions(pass.wgsl)) {
+      if (!device_.features.contains(feature)) {
+        fail(ErrorCode::unsupported, "variant {} needs the device feature \"{}\" for {}",
+             variant_.id, feature, pass.shader);
+      }
+    }
+  }
+
   void set_workgroups(Pass& pass, const std::array<std::int64_t, 3>& counts) const {
     const auto limit = std::min<std::uint64_t>(
         limit_of(device_, "maxComputeWorkgroupsPerDimension"), dispatch_fold_width);

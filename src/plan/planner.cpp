@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
+#include "package/limits.hpp"
 #include "plan/helpers.hpp"
 #include "plan/passes.hpp"
 #include "plan/ports.hpp"
@@ -42,7 +43,7 @@ class Planning {
         request_(request),
         parameters_(check_parameters(manifest_, request)),
         ports_(manifest_, request, parameters_),
-        frame_(target.scope, manifest_.file) {
+        frame_(target.scope, manifest_.file, budget_) {
     if (const std::optional<Error> fault = infer_shapes()) {
       pass_on_refusal();
       throw Error(*fault);
@@ -91,7 +92,7 @@ class Planning {
   }
 
   std::optional<Error> infer_shapes() {
-    Frame frame(target_.baseline_scope, manifest_.file);
+    Frame frame(target_.baseline_scope, manifest_.file, budget_);
     publish(frame);
     std::optional<Error> first_failure;
     for (const package::Derive* derive : target_.derives_for_shapes) {
@@ -152,6 +153,7 @@ class Planning {
   const Request& request_;
   Parameters parameters_;
   BoundPorts ports_;
+  jinja::Budget budget_{package::limits::planning_steps};
   Frame frame_;
   std::optional<Selection> selection_;
 };

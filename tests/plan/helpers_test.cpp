@@ -38,9 +38,9 @@ TEST_CASE("helpers do not fail on undefined") {
              {"pow2ceil(missing)", "NaN"},
              {"numel(missing)", "NaN"},
              {"inner([2], missing)", "NaN"},
-             {"dim(missing, 0)", "undefined"},
+             {"dim(missing, 0)", "none"},
              {"sameShape(missing, []) or broadcastable(missing, []) or has(missing, 'a')", "false"},
-             {"axisValue()", "undefined"}});
+             {"axisValue()", "none"}});
 }
 
 TEST_CASE("shape helpers") {

@@ -138,6 +138,13 @@ TEST_CASE("passes with no work are left out, but still rendered") {
                 {"Demo: empty"});
 }
 
+TEST_CASE("padding does not take the name of a field") {
+  CHECK(wgsl_of(demo(R"({"variants": [{"id": "a", "passes": [{"bindings": [{"name": "p", "struct": [
+      {"name": "n", "type": "u32", "value": 1}, {"name": "_pad0", "type": "u32", "default": 0}]}]}]}]})",
+                     "{{ env.wgsl.resourceDeclarations }}"))
+            .starts_with("struct Params { n: u32, _pad0: u32, _pad1: u32, _pad2: u32 };"));
+}
+
 TEST_CASE("view aliases point at their bindings") {
   const Plan plan =
       with_passes(R"({"bindings": ["y", "x"], "viewAlias": [{"input": "x", "output": "y"}]})")
