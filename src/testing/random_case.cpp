@@ -17,7 +17,7 @@ using Kind = Data::Kind;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 /// Enough elements for the variants that split a row among workgroups.
-constexpr std::int64_t most_size_bits = 19;
+constexpr std::int64_t runnable_size_bits = 19;
 
 /// From 1 to `most`, as often short as long, and often at the edge of a tile.
 std::int64_t random_length(Dice& dice, std::int64_t most) {
@@ -29,7 +29,7 @@ std::int64_t random_length(Dice& dice, std::int64_t most) {
       most);
 }
 
-Shape random_shape(Dice& dice, std::size_t rank) {
+Shape random_shape(Dice& dice, std::size_t rank, std::int64_t most_size_bits) {
   Shape shape;
   std::int64_t room = std::int64_t{1} << dice.between(4, most_size_bits);
   while (shape.size() < rank) {
@@ -94,40 +94,6 @@ void choose_along_axis(const package::Manifest& manifest, Dice& dice, Case& test
   }
 }
 
-Case random_request(const package::Manifest& manifest, Dice dice) {
-  const auto has = [&](std::string_view name) {
-    return package::find_named(manifest.attributes, name) != nullptr;
-  };
-  Case test;
-  plan::TensorType& x = test.inputs["x"].type;
-  const package::Port& port = manifest.inputs.at(0);
-  const auto* variable = package::find_named(manifest.type_variables, port.type_variable);
-  x.dtype = port.dtype ? *port.dtype : variable->allowed[dice.index(variable->allowed.size())];
-  const std::int64_t rank = dice.one_in(5) ? dice.between(has("axes") ? 0 : 1, 8)
-                                           : dice.pick<std::int64_t>({1, 2, 2, 2, 3, 3});
-  x.shape = random_shape(dice, static_cast<std::size_t>(rank));
-  if (has("axes")) {
-    test.attributes["axes"] = random_axes(dice, x.shape);
-  } else {
-    choose_along_axis(manifest, dice, test);
-  }
-  for (const char* flag :
-       {"keepdims", "noop_with_empty_axes", "select_last_index", "largest", "sorted"}) {
-    if (has(flag)) {
-      test.attributes[flag] = dice.between(0, 1);
-    }
-  }
-  if (has("epsilon")) {
-    test.attributes["epsilon"] = dice.pick({1e-5, 1e-6, 0.25});
-  }
-  for (const package::Port& output : manifest.outputs) {
-    if (output.optional && dice.one_in(2)) {
-      test.outputs[output.name] = {};
-    }
-  }
-  return test;
-}
-
 Data between(Kind kind, double low, double high) {
   return {.kind = kind, .min = Number{low}, .max = Number{high}};
 }
@@ -190,9 +156,45 @@ Data random_data(const package::Manifest& manifest, const plan::TensorType& type
 
 }  // namespace
 
+Case random_request(const package::Manifest& manifest, std::uint64_t seed,
+                    std::int64_t most_size_bits) {
+  Dice dice(seed);
+  const auto has = [&](std::string_view name) {
+    return package::find_named(manifest.attributes, name) != nullptr;
+  };
+  Case test;
+  plan::TensorType& x = test.inputs["x"].type;
+  const package::Port& port = manifest.inputs.at(0);
+  const auto* variable = package::find_named(manifest.type_variables, port.type_variable);
+  x.dtype = port.dtype ? *port.dtype : variable->allowed[dice.index(variable->allowed.size())];
+  const std::int64_t rank = dice.one_in(5) ? dice.between(has("axes") ? 0 : 1, 8)
+                                           : dice.pick<std::int64_t>({1, 2, 2, 2, 3, 3});
+  x.shape = random_shape(dice, static_cast<std::size_t>(rank), most_size_bits);
+  if (has("axes")) {
+    test.attributes["axes"] = random_axes(dice, x.shape);
+  } else {
+    choose_along_axis(manifest, dice, test);
+  }
+  for (const char* flag :
+       {"keepdims", "noop_with_empty_axes", "select_last_index", "largest", "sorted"}) {
+    if (has(flag)) {
+      test.attributes[flag] = dice.between(0, 1);
+    }
+  }
+  if (has("epsilon")) {
+    test.attributes["epsilon"] = dice.pick({1e-5, 1e-6, 0.25});
+  }
+  for (const package::Port& output : manifest.outputs) {
+    if (output.optional && dice.one_in(2)) {
+      test.outputs[output.name] = {};
+    }
+  }
+  return test;
+}
+
 Case random_case(const package::Manifest& manifest, std::uint64_t request_seed,
                  std::uint64_t data_seed) {
-  Case test = random_request(manifest, Dice(request_seed));
+  Case test = random_request(manifest, request_seed, runnable_size_bits);
   Dice dice(data_seed);
   for (auto& [name, input] : test.inputs) {
     input.data =
