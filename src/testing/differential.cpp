@@ -96,6 +96,25 @@ std::string describe(const std::string& operator_name, const Case& test) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
+/// Any variant that accepts the request. A software adapter takes minutes over a workgroup for each
+/// of very many short lines, so there such a variant gives way to the next.
+std::string draw_variant(const plan::Planner& planner, plan::Request request, std::uint64_t draw) {
+  constexpr std::uint64_t most_software_workgroups = 2048;
+  const auto is_quick = [](const plan::Pass& pass) {
+    const auto [x, y, z] = pass.workgroups;
+    return std::uint64_t{x} * y * z <= most_software_workgroups;
+  };
+  const std::vector<std::string> variants = planner.accepting_variants(request);
+  for (std::size_t turn = 0; turn < variants.size(); ++turn) {
+    request.variant = variants[(draw + turn) % variants.size()];
+    if (!planner.device().is_software ||
+        std::ranges::all_of(planner.plan(request).passes, is_quick)) {
+      return request.variant;
+    }
+  }
+  return variants.at(0);
+}
+
 class Campaign {
  public:
   Campaign(const std::vector<package::PackagePtr>& packages, const RandomOptions& options)
@@ -161,8 +180,7 @@ class Campaign {
       return;
     }
     const plan::Request request = request_for(planner, cases.front());
-    const std::vector<std::string> variants = planner.accepting_variants(request);
-    results.variant = variants.at(group.variant_draw % variants.size());
+    results.variant = draw_variant(planner, request, group.variant_draw);
     std::vector<HostTensors> inputs;
     inputs.reserve(cases.size());
     for (const Case& test : cases) {
