@@ -157,12 +157,6 @@ BoundCall bind(const ContextPtr& context, const std::string& name, ProgramPtr pr
     call.scratch.push_back(std::make_shared<const Lease>(context, scratch.bytes, scratch_contents));
   }
   call.pieces = bind_steps(context->device.get(), call, name);
-  // Some faults, such as a binding smaller than the shader's type, show only on encoding.
-  if (!call.program->is_validated) {
-    context->queue.check_alive();
-    encode(context->device.get(), call.pieces);
-    call.program->is_validated = true;
-  }
   return call;
 }
 

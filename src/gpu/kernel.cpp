@@ -184,6 +184,11 @@ PreparedCall Kernel::prepare(const Call& call) const {
     // Fresh scratch: the caller may submit this call ahead of pending ones that use the pool's.
     prepared->call = gpu::bind(context, name, program, gpu::prepared_ports(context, *program, call),
                                gpu::Contents::zeros);
+    // A fault that shows only on encoding would otherwise show in the caller's encoder.
+    if (!program->is_validated) {
+      context->queue.rehearse(prepared->work());
+      program->is_validated = true;
+    }
     prepared->outputs = prepared->call.outputs();
     return gpu::Access::make<PreparedCall>(std::move(prepared));
   });

@@ -30,7 +30,11 @@ void for_each_buffer(const Work& work, Visit visit) {
   }
 }
 
+// Only the caller can spoil a buffer.
 void check_buffer(WGPUDevice device, const Buffer& buffer) {
+  if (!buffer.shared) {
+    return;
+  }
   if (const std::optional<Error> fault = native::find_fault(device, buffer.handle.get())) {
     throw Error(*fault);
   }
@@ -196,11 +200,15 @@ void Queue::check_runnable(const Work& work) const {
   if (const Failure failure = failed_input(work)) {
     throw Error(*failure);
   }
-  for_each_buffer(work, [&](const Buffer& buffer) {
-    if (buffer.shared) {
-      check_buffer(device_, buffer);
-    }
-  });
+  for_each_buffer(work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
+}
+
+// wgpu-native never frees a command buffer that is finished and not submitted.
+void Queue::rehearse(const WorkPtr& work) {
+  check_alive();
+  for_each_buffer(*work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
+  const Owned<WGPUCommandBuffer> commands = encode(device_, {&work, 1}, Workgroups::none);
+  submit(std::array{commands.get()});
 }
 
 void Queue::write(const Range& range, std::span<const std::byte> bytes) {
@@ -209,9 +217,7 @@ void Queue::write(const Range& range, std::span<const std::byte> bytes) {
     flush();
   }
   check_alive();
-  if (range.buffer->shared) {
-    check_buffer(device_, *range.buffer);
-  }
+  check_buffer(device_, *range.buffer);
   const auto write_at = [&](std::uint64_t at, std::span<const std::byte> piece) {
     add_in_flight(piece.size());
     ErrorScope scope(device_);

@@ -41,6 +41,9 @@ class Queue {
   void check_alive() const;
   /// Throws what would make `work` fail now.
   void check_runnable(const Work& work) const;
+  /// Throws if the device refuses the commands of `work`, as for a binding that is smaller than
+  /// its shader's type. It submits them, with no workgroups.
+  void rehearse(const WorkPtr& work);
   /// For commands that were encoded without error, from work that is runnable.
   void submit(std::span<const WGPUCommandBuffer> commands);
 

@@ -19,16 +19,18 @@ Owned<WGPUBindGroup> create_bind_group(WGPUDevice device, const Pipeline& pipeli
   return Owned<WGPUBindGroup>(wgpuDeviceCreateBindGroup(device, &descriptor));
 }
 
-void record(std::span<const Dispatch> dispatches, WGPUComputePassEncoder pass) {
+void record(std::span<const Dispatch> dispatches, WGPUComputePassEncoder pass,
+            Workgroups workgroups) {
   for (const Dispatch& dispatch : dispatches) {
     const auto [x, y, z] = dispatch.workgroups;
     wgpuComputePassEncoderSetPipeline(pass, dispatch.pipeline->handle.get());
     wgpuComputePassEncoderSetBindGroup(pass, 0, dispatch.bindings.get(), 0, nullptr);
-    wgpuComputePassEncoderDispatchWorkgroups(pass, x, y, z);
+    wgpuComputePassEncoderDispatchWorkgroups(pass, workgroups == Workgroups::all ? x : 0, y, z);
   }
 }
 
-Owned<WGPUCommandBuffer> encode(WGPUDevice device, std::span<const WorkPtr> batch) {
+Owned<WGPUCommandBuffer> encode(WGPUDevice device, std::span<const WorkPtr> batch,
+                                Workgroups workgroups) {
   ErrorScope scope(device);
   const Owned<WGPUCommandEncoder> encoder(wgpuDeviceCreateCommandEncoder(device, nullptr));
   for (auto work = batch.begin(); work != batch.end();) {
@@ -43,7 +45,7 @@ Owned<WGPUCommandBuffer> encode(WGPUDevice device, std::span<const WorkPtr> batc
     const Owned<WGPUComputePassEncoder> pass(
         wgpuCommandEncoderBeginComputePass(encoder.get(), nullptr));
     for (; work != batch.end() && !(*work)->is_copy; ++work) {
-      record((*work)->dispatches, pass.get());
+      record((*work)->dispatches, pass.get(), workgroups);
     }
     wgpuComputePassEncoderEnd(pass.get());
   }

@@ -40,8 +40,14 @@ using WorkPtr = std::shared_ptr<const Work>;
 /// `ranges` are in the order of the bindings. Errors go to the caller's scope.
 Owned<WGPUBindGroup> create_bind_group(WGPUDevice device, const Pipeline& pipeline,
                                        std::span<const Range> ranges);
-void record(std::span<const Dispatch> dispatches, WGPUComputePassEncoder pass);
+
+/// With `none`, the device checks each dispatch and runs nothing.
+enum class Workgroups { all, none };
+
+void record(std::span<const Dispatch> dispatches, WGPUComputePassEncoder pass,
+            Workgroups workgroups = Workgroups::all);
 /// Neighbouring dispatches share a compute pass. Throws if the device refuses a command.
-Owned<WGPUCommandBuffer> encode(WGPUDevice device, std::span<const WorkPtr> batch);
+Owned<WGPUCommandBuffer> encode(WGPUDevice device, std::span<const WorkPtr> batch,
+                                Workgroups workgroups = Workgroups::all);
 
 }  // namespace wgk::gpu
