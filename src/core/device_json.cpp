@@ -1,7 +1,10 @@
 #include "core/device_json.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
@@ -16,21 +19,35 @@ constexpr std::uint64_t max_file_bytes = 1U << 20U;
 
 template <class T>
 T whole_number(const Json& json, std::string_view key) {
-  if (!json.is_number_unsigned() || json.get<std::uint64_t>() > std::numeric_limits<T>::max()) {
+  constexpr auto largest = static_cast<double>(std::numeric_limits<T>::max());
+  if (json.is_number_unsigned() && std::in_range<T>(json.get<std::uint64_t>())) {
+    return json.get<T>();
+  }
+  const double number = json.is_number() ? json.get<double>() : -1;
+  if (number < 0 || number >= largest || number != std::floor(number)) {
     fail(ErrorCode::invalid_file, "{} must be a whole number, not {:.40}", key, json.dump());
   }
-  return json.get<T>();
+  return static_cast<T>(number);
 }
 
-void refuse_unknown_keys(const Json& json) {
-  const Json known = to_json(device_value({}));
+/// Every member must be one that `model` has, and of its kind.
+void check_members(const Json& json, const Json& model, std::string_view kind) {
   std::vector<std::string> names;
-  for (const auto& item : known.items()) {
+  for (const auto& item : model.items()) {
     names.push_back(item.key());
   }
-  for (const auto& item : json.items()) {
-    if (!known.contains(item.key())) {
-      throw Error(ErrorCode::invalid_file, unknown_name("key", item.key(), names));
+  for (const auto& [key, value] : json.items()) {
+    if (!model.contains(key)) {
+      throw Error(ErrorCode::invalid_file, unknown_name(kind, key, names));
+    }
+    const std::string_view wanted = model[key].type_name();
+    if (value.type_name() != wanted ||
+        (value.is_array() && !std::ranges::all_of(value, &Json::is_string))) {
+      fail(ErrorCode::invalid_file, "{} must be a JSON {}{}, not {:.40}", key, wanted,
+           model[key].is_array() ? " of strings" : "", value.dump());
+    }
+    if (value.is_object()) {
+      check_members(value, model[key], "limit");
     }
   }
 }
@@ -39,12 +56,13 @@ DeviceInfo parse_device(const Json& json) {
   if (!json.is_object()) {
     throw Error(ErrorCode::invalid_file, "expected an object as wgk devices --json prints");
   }
-  if (json.value("deviceFormat", Json(format_version)) != format_version) {
+  if (json.contains("deviceFormat") &&
+      whole_number<unsigned>(json["deviceFormat"], "deviceFormat") != format_version) {
     fail(ErrorCode::invalid_file, "deviceFormat is {:.40}, and this wgk reads {}",
          json["deviceFormat"].dump(), format_version);
   }
-  refuse_unknown_keys(json);
   DeviceInfo device = DeviceInfo::baseline();
+  check_members(json, to_json(device_value(device)), "key");
   device.name = json.value("name", device.name);
   device.vendor = json.value("vendor", "");
   device.architecture = json.value("architecture", "");
@@ -88,8 +106,6 @@ DeviceInfo read_device(const std::filesystem::path& path) {
     return parse_device(json.is_array() && !json.empty() ? json.front() : json);
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", path.string(), error.what());
-  } catch (const Json::exception& error) {
-    fail(ErrorCode::invalid_file, "{}: not a device description: {}", path.string(), error.what());
   }
 }
 

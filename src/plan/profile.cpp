@@ -1,6 +1,9 @@
 #include "plan/profile.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -36,6 +39,33 @@ Request normalized(const package::Manifest& manifest, Request request) {
   return request;
 }
 
+Json values_json(const Values& values) {
+  return to_json(Value::Record(values.begin(), values.end()));
+}
+
+/// One text for values that mean the same, whatever their keys' order and their numbers' spelling.
+std::string canonical(const Json& json) {
+  if (json.is_number() || json.is_boolean()) {
+    const double number = json.is_boolean() ? (json.get<bool>() ? 1 : 0) : json.get<double>();
+    // A caller's 1e-5F is the manifest's 1e-5.
+    return number == std::floor(number) ? fmt::to_string(number)
+                                        : fmt::to_string(static_cast<float>(number));
+  }
+  if (!json.is_structured()) {
+    return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+  std::vector<std::string> members;
+  for (const auto& [key, value] : json.items()) {
+    members.push_back(canonical(key) + ':' + canonical(value));
+  }
+  std::ranges::sort(members);
+  return fmt::format("({})", fmt::join(members, ","));
+}
+
+bool same_values(const Values& a, const Values& b) {
+  return a == b || canonical(values_json(a)) == canonical(values_json(b));
+}
+
 double distance(const TensorType& a, const TensorType& b) {
   if (a == b) {
     return 1;
@@ -49,8 +79,7 @@ double distance(const TensorType& a, const TensorType& b) {
 }
 
 double distance(const Request& a, const Request& b) {
-  if (a.attributes != b.attributes || a.arguments != b.arguments || a.outputs != b.outputs ||
-      a.inputs.size() != b.inputs.size()) {
+  if (a.outputs != b.outputs || a.inputs.size() != b.inputs.size()) {
     return no_match;
   }
   double largest = 1;
@@ -58,11 +87,9 @@ double distance(const Request& a, const Request& b) {
     const auto other = b.inputs.find(name);
     largest = std::max(largest, other == b.inputs.end() ? no_match : distance(type, other->second));
   }
-  return largest;
-}
-
-Json values_json(const Values& values) {
-  return to_json(Value::Record(values.begin(), values.end()));
+  const bool matches = largest != no_match && same_values(a.attributes, b.attributes) &&
+                       same_values(a.arguments, b.arguments);
+  return matches ? largest : no_match;
 }
 
 Values parse_values(const Json& json) {
@@ -108,9 +135,9 @@ Request parse_entry(const Json& json) {
   return entry;
 }
 
-/// Over the values and not the text, so that indentation and line ends may change.
+/// Over the values and not the text, so that a formatter may rewrite the file.
 std::string checksum(const Json& profile) {
-  return package::digest_of(profile.at("device").dump() + profile.at("operators").dump());
+  return package::digest_of(canonical(profile.at("device")) + canonical(profile.at("operators")));
 }
 
 void check_header(const Json& json, const DeviceInfo& device) {
@@ -121,13 +148,14 @@ void check_header(const Json& json, const DeviceInfo& device) {
     fail(ErrorCode::invalid_file, "its profileFormat is {:.40}, and this wgk reads {}",
          json["profileFormat"].dump(), format_version);
   }
-  if (json.at("checksum") != checksum(json)) {
+  if (!json.contains("device") || !json.contains("operators") ||
+      json.value("checksum", Json()) != checksum(json)) {
     fail(ErrorCode::invalid_file, "it is damaged: its checksum does not match its contents");
   }
   const Json current = to_json(device_value(device));
   for (const auto& [key, value] : current.items()) {
     const Json& tuned = json["device"].at(key);
-    if (tuned != value) {
+    if (canonical(tuned) != canonical(value)) {
       fail(ErrorCode::invalid_file, "it is stale: it was tuned on a device with {}",
            value.is_structured()
                ? "other " + key
