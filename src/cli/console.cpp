@@ -78,7 +78,15 @@ Progress::~Progress() { clear(); }
 
 void Progress::show(std::string_view label, std::size_t done, std::size_t total) {
   // A bar that completes would keep its line.
-  if (!bar_ || done >= total) {
+  if (done >= total) {
+    return;
+  }
+  if (!bar_) {
+    constexpr std::chrono::seconds between_lines(10);
+    if (const auto now = std::chrono::steady_clock::now(); now - quiet_since_ > between_lines) {
+      note(fmt::format("{}: {} of {} done", label, done, total));
+      quiet_since_ = now;
+    }
     return;
   }
   clear();
@@ -88,6 +96,7 @@ void Progress::show(std::string_view label, std::size_t done, std::size_t total)
 }
 
 void Progress::clear() {
+  quiet_since_ = std::chrono::steady_clock::now();
   if (bar_) {
     std::cerr << "\r\033[K" << std::flush;
   }

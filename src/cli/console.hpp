@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -24,7 +25,8 @@ void flush_output();
 /// "1.5 MiB"
 std::string bytes_text(std::uint64_t bytes);
 
-/// A bar on standard error, if that is a terminal. It leaves nothing behind.
+/// A bar on standard error, which leaves nothing behind. If that is no terminal, a line after each
+/// ten seconds without other output.
 class Progress {
  public:
   Progress();
@@ -39,6 +41,7 @@ class Progress {
  private:
   struct Bar;
   std::unique_ptr<Bar> bar_;
+  std::chrono::steady_clock::time_point quiet_since_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace wgk::cli

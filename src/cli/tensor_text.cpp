@@ -42,7 +42,8 @@ class ListReader {
 
   [[noreturn]] void unexpected(std::string_view wanted) const {
     fail(ErrorCode::invalid_argument, "expected {}, but found {}", wanted,
-         rest_.empty() ? "the end" : fmt::format("\"{:.20}\"", rest_));
+         rest_.empty() ? "the end; a list with spaces needs quotes"
+                       : fmt::format("\"{:.20}\"", rest_));
   }
 
   [[noreturn]] static void ragged() {
@@ -77,10 +78,10 @@ class ListReader {
     }
     std::int64_t length = 0;
     for (; !take(']'); ++length) {
-      if (length > 0 && !take(',')) {
+      read_item(depth + 1);
+      if (!take(',') && !rest_.starts_with(']')) {
         unexpected("\",\" or \"]\"");
       }
-      read_item(depth + 1);
     }
     if (shape[depth] != unknown && shape[depth] != length) {
       fail(ErrorCode::invalid_argument, "the lists along axis {} have lengths {} and {}", depth,

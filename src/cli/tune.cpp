@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/jobs.hpp"
+#include "core/files.hpp"
 #include "plan/profile.hpp"
 #include "wgk/error.hpp"
 
@@ -16,13 +17,15 @@ constexpr double default_batch_ms = 3;
 
 /// What earlier runs saved is kept. A file that does not fit is never overwritten.
 plan::Profile open_profile(const std::string& file, const DeviceInfo& device) {
+  // A file that cannot be written fails now, and not after the search.
+  StagedFiles().add(file, "");
   if (!std::filesystem::exists(file)) {
     return plan::Profile(device);
   }
   try {
     return plan::Profile::read(file, device);
   } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("{}; remove it, or name another with -o", error.what()));
+    throw Error(error.code(), fmt::format("{}; name another file with -o", error.what()));
   }
 }
 
@@ -86,8 +89,8 @@ class TuneRun {
     report(job, tuning.better ? "improved" : "kept",
            fmt::format("{} ({} tried)", text, tuning.tried), details);
     for (const bench::Point& point : tuning.wrong) {
-      note(fmt::format("{}: {} is wrong, and left out: {}", job.spec.name, choice_text(point),
-                       point.fault));
+      note(fmt::format("{}: left out {}, whose result is wrong: {}", job.spec.name,
+                       choice_text(point), point.fault));
     }
   }
 

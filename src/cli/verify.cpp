@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/setup.hpp"
@@ -12,16 +14,25 @@ Status verify_command(const Options& options) {
   const std::size_t templates = package->shader_names().size();
   const std::size_t tests = read_cases(options, *package, package::CaseFile::tests).cases.size();
   const std::size_t benches = read_cases(options, *package, package::CaseFile::bench).cases.size();
+  const std::filesystem::path root = options.op;
+  const bool packed = std::filesystem::exists(root / "metadata.json") ||
+                      std::filesystem::exists(root / "build/webgpu/metadata.json");
   if (options.json) {
     print_json(Value::Record{{"operator", package->id()},
                              {"digest", package->digest()},
+                             {"digestsChecked", packed},
                              {"variants", variants},
                              {"templates", templates},
                              {"testCases", tests},
                              {"benchCases", benches}});
   } else {
-    fmt::print("{} is sound: {} variants, {} templates, {} test cases, {} benchmark cases\n",
-               package->id(), variants, templates, tests, benches);
+    fmt::print("{} is sound\n", package->id());
+    print_table({{"digests", packed ? "match" : "none: it is a source, with no metadata.json"},
+                 {"variants", fmt::to_string(variants)},
+                 {"templates", fmt::to_string(templates)},
+                 {"test cases", fmt::to_string(tests)},
+                 {"benchmark cases", fmt::to_string(benches)}},
+                "  ");
   }
   return Status::success;
 }
