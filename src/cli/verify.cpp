@@ -9,12 +9,12 @@
 namespace wgk::cli {
 
 Status verify_command(const Options& options) {
-  const package::PackagePtr package = package::verify(locate(options, options.op));
+  const std::filesystem::path root = locate(options, options.op);
+  const package::PackagePtr package = package::verify(root);
   const std::size_t variants = package->manifest().variants.size();
   const std::size_t templates = package->shader_names().size();
   const std::size_t tests = read_cases(options, *package, package::CaseFile::tests).cases.size();
   const std::size_t benches = read_cases(options, *package, package::CaseFile::bench).cases.size();
-  const std::filesystem::path root = options.op;
   const bool packed = std::filesystem::exists(root / "metadata.json") ||
                       std::filesystem::exists(root / "build/webgpu/metadata.json");
   if (options.json) {

@@ -8,8 +8,8 @@ using doctest::Contains;
 TEST_CASE("every command has help with examples") {
   const Workspace here;
   const doctest::String overview = here.output("--help");
-  for (const std::string command :
-       {"run", "explain", "list", "devices", "test", "bench", "tune", "pack", "verify", "export"}) {
+  for (const std::string command : {"run", "explain", "list", "devices", "test", "bench", "tune",
+                                    "pack", "verify", "pull", "export"}) {
     CHECK(overview == Contains(("\n  " + command + " ").c_str()));
     CHECK(here.output(command + " --help") == Contains(("Examples:\n  wgk " + command).c_str()));
   }
