@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "plan/wgsl_tokens.hpp"
 
 namespace wgk::gpu::native {
 namespace {
@@ -42,42 +42,6 @@ Error to_error(WGPUErrorType type, std::string_view message) {
     return {ErrorCode::out_of_memory, "the device is out of memory"};
   }
   return {ErrorCode::validation, std::string(cause)};
-}
-
-bool is_word_character(char character) {
-  return std::isalnum(static_cast<unsigned char>(character)) != 0 || character == '_';
-}
-
-// Block comments nest.
-std::size_t end_of_block_comment(std::string_view wgsl, std::size_t at) {
-  int depth = 0;
-  do {
-    const std::string_view pair = wgsl.substr(at, 2);
-    const int step = static_cast<int>(pair == "/*") - static_cast<int>(pair == "*/");
-    depth += step;
-    at += step == 0 ? 1 : 2;
-  } while (depth > 0 && at < wgsl.size());
-  return at;
-}
-
-// The next word or punctuation mark, which `at` moves past. Empty at the end.
-std::string_view next_token(std::string_view wgsl, std::size_t& at) {
-  while (at < wgsl.size()) {
-    if (wgsl.substr(at).starts_with("//")) {
-      at = std::min(wgsl.find('\n', at), wgsl.size());
-    } else if (wgsl.substr(at).starts_with("/*")) {
-      at = end_of_block_comment(wgsl, at);
-    } else if (std::isspace(static_cast<unsigned char>(wgsl[at])) != 0) {
-      ++at;
-    } else {
-      const std::size_t start = at++;
-      while (is_word_character(wgsl[start]) && at < wgsl.size() && is_word_character(wgsl[at])) {
-        ++at;
-      }
-      return wgsl.substr(start, at - start);
-    }
-  }
-  return {};
 }
 
 // The tokens to drop from `enable a, b;` or `requires a, b;`: the names that wgpu-native refuses
@@ -187,9 +151,8 @@ std::string adapt_wgsl(std::string_view wgsl) {
   std::vector<std::string_view> directive;
   bool calls_elect = false;
   bool defines_elect = false;
-  std::size_t at = 0;
-  for (std::string_view previous, token; !(token = next_token(wgsl, at)).empty();
-       previous = token) {
+  plan::WgslTokens tokens(wgsl);
+  for (std::string_view previous, token; !(token = tokens.next()).empty(); previous = token) {
     if (token == "subgroupElect") {
       (previous == "fn" ? defines_elect : calls_elect) = true;
     }
