@@ -133,6 +133,24 @@ std::vector<WorkPtr> bind_steps(WGPUDevice device, const BoundCall& call, const 
   return pieces;
 }
 
+// Empty if a buffer is the caller's, which a cache would keep alive.
+std::string binding_key(const BoundCall& call) {
+  std::vector<std::uint64_t> words;
+  words.reserve(1 + 2 * call.ports.size() + call.scratch.size());
+  words.push_back(reinterpret_cast<std::uintptr_t>(call.program.get()));
+  for (const Tensor& tensor : call.ports) {
+    const Range& range = range_of(tensor);
+    if (range.buffer->shared) {
+      return {};
+    }
+    words.insert(words.end(), {reinterpret_cast<std::uintptr_t>(range.buffer.get()), range.offset});
+  }
+  for (const LeasePtr& lease : call.scratch) {
+    words.push_back(reinterpret_cast<std::uintptr_t>(lease->buffer().get()));
+  }
+  return {reinterpret_cast<const char*>(words.data()), std::span{words}.size_bytes()};
+}
+
 }  // namespace
 
 Tensors BoundCall::outputs() const {
@@ -156,7 +174,16 @@ BoundCall bind(const ContextPtr& context, const std::string& name, ProgramPtr pr
   for (const plan::Scratch& scratch : call.program->plan.scratch) {
     call.scratch.push_back(std::make_shared<const Lease>(context, scratch.bytes, scratch_contents));
   }
+  std::string key = binding_key(call);
+  if (const BoundWork* known = context->pool.bound_work().find(key)) {
+    call.pieces = known->pieces;
+    return call;
+  }
   call.pieces = bind_steps(context->device.get(), call, name);
+  if (!key.empty()) {
+    context->pool.bound_work().insert(std::move(key), {call.program, call.pieces},
+                                      1 + call.program->steps.size());
+  }
   return call;
 }
 

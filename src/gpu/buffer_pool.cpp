@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t max_idle_buffers = 256;
 constexpr std::uint64_t max_idle_bytes = std::uint64_t{512} << 20;
+constexpr std::size_t max_bound_dispatches = 1024;
 constexpr std::uint64_t smallest_size = 256;
 // Eight sizes a doubling waste at most an eighth.
 constexpr std::uint64_t sizes_per_doubling = 8;
@@ -21,7 +22,11 @@ constexpr WGPUBufferUsage every_usage = WGPUBufferUsage_Storage | WGPUBufferUsag
 
 BufferPool::BufferPool(WGPUDevice device, std::uint64_t max_buffer_size, Queue& queue,
                        Statistics& statistics)
-    : device_(device), max_buffer_size_(max_buffer_size), queue_(queue), statistics_(statistics) {}
+    : device_(device),
+      max_buffer_size_(max_buffer_size),
+      queue_(queue),
+      statistics_(statistics),
+      bound_work_(max_bound_dispatches) {}
 
 std::uint64_t BufferPool::size_class(std::uint64_t bytes) const {
   if (bytes > max_buffer_size_) {
@@ -69,6 +74,7 @@ BufferPtr BufferPool::create(std::uint64_t size) {
 void BufferPool::give_back(BufferPtr buffer) {
   statistics_.live_bytes -= buffer->size;
   if (buffer->shared || buffer->is_recorded) {
+    bound_work_.clear();
     return;
   }
   // Room is made first, so that a loop over one very large tensor still reuses its buffer.
@@ -86,6 +92,7 @@ void BufferPool::trim(std::size_t count, std::uint64_t bytes) {
   while (idle_.size() > count || statistics_.pooled_bytes > bytes) {
     statistics_.pooled_bytes -= idle_.front()->size;
     idle_.erase(idle_.begin());
+    bound_work_.clear();
   }
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "gpu/lru_cache.hpp"
 #include "gpu/queue.hpp"
 
 namespace wgk::gpu {
@@ -16,7 +17,13 @@ enum class Contents {
   from_host,    ///< One that no pending call uses, because a write would overtake that call.
 };
 
-/// Every buffer that tensors, scratch and uniforms live in.
+/// A program's work on certain buffers.
+struct BoundWork {
+  std::shared_ptr<const void> program;  ///< Kept so that no other takes its address.
+  std::vector<WorkPtr> pieces;
+};
+
+/// Every buffer that tensors and scratch live in.
 class BufferPool {
  public:
   BufferPool(WGPUDevice device, std::uint64_t max_buffer_size, Queue& queue,
@@ -33,6 +40,10 @@ class BufferPool {
   /// Notes that the caller is about to get this buffer's handle.
   void share(const BufferPtr& buffer);
 
+  /// A loop meets the same buffers again, and bind groups are most of a call's cost. The cache is
+  /// for the pool's own buffers, and is emptied when one goes, so that it holds back no memory.
+  LruCache<BoundWork>& bound_work() { return bound_work_; }
+
  private:
   [[nodiscard]] std::uint64_t size_class(std::uint64_t bytes) const;
   BufferPtr create(std::uint64_t size);
@@ -45,6 +56,7 @@ class BufferPool {
   std::vector<BufferPtr> idle_;  ///< The most recently used last.
   std::unordered_map<WGPUBuffer, std::weak_ptr<Buffer>> shared_;
   std::size_t sweep_at_ = 0;
+  LruCache<BoundWork> bound_work_;
 };
 
 }  // namespace wgk::gpu
