@@ -14,6 +14,7 @@ wgk_precompile(test_main <doctest/doctest.h>)
 set_source_files_properties(tests/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 # The *_test.cpp files of tests/NAME/ make the program NAME_tests.
+add_custom_target(unit_tests)
 file(GLOB test_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true tests/*)
 foreach(folder IN LISTS test_folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
@@ -22,9 +23,17 @@ foreach(folder IN LISTS test_folders)
     add_executable(${name}_tests ${sources})
     target_link_libraries(${name}_tests PRIVATE test_main test_settings)
     wgk_reuse_precompiled(${name}_tests test_main)
+    add_dependencies(unit_tests ${name}_tests)
     add_test(NAME unit.${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endforeach()
+
+add_library(small_driver MODULE tests/gpu/small_driver.cpp)
+target_link_libraries(small_driver PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(gpu_tests small_driver)
+set_source_files_properties(tests/gpu/out_of_memory_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS WGK_SMALL_DRIVER="$<TARGET_FILE:small_driver>" SKIP_PRECOMPILE_HEADERS ON)
+
 target_link_libraries(hub_tests PRIVATE wgk_hub)
 add_dependencies(hub_tests wgk_cli)
 if(TARGET cli_tests AND TARGET wgk_cli)

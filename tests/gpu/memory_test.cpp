@@ -1,0 +1,113 @@
+#include <malloc.h>
+
+#include "gpu/tensor_state.hpp"
+#include "toys.hpp"
+
+namespace wgk::test {
+namespace {
+
+// Fills every cache, goes on twice as long again, and checks that the second stretch left no more
+// on the heap, where WebGPU's objects are too.
+void check_memory_is_flat(const Device& gpu, const std::function<void(int)>& step) {
+  const auto heap_bytes_after = [&](int first, int last) {
+    const std::uint64_t submits = gpu.statistics().submits;
+    for (int index = first; index < last; ++index) {
+      step(index);
+    }
+    // Work that is never submitted would hold its memory.
+    CHECK(gpu.statistics().submits >= submits + (last - first) / 600);
+    gpu.wait();
+    const struct mallinfo heap = mallinfo();
+    return std::int64_t{heap.uordblks} + heap.hblkhd;
+  };
+  const std::int64_t filled = heap_bytes_after(0, 3000);
+  [[maybe_unused]] const std::int64_t growth = heap_bytes_after(3000, 9000) - filled;
+#ifndef WGK_SANITIZED
+  CHECK(growth < 2 << 20);
+#endif
+}
+
+}  // namespace
+
+TEST_CASE("a repeated call plans, compiles and allocates once") {
+  const Device gpu = new_device();
+  const Kernel histogram = toy(gpu, "histogram");
+  const Call call{.inputs = {{"x", upload_row(gpu, Words{1, 1})}}};
+  CHECK(histogram(call).at("y").read<std::uint32_t>() == Words{0, 2, 0, 0});
+  const Statistics first = gpu.statistics();
+  for (int repeat = 0; repeat < 1000; ++repeat) {
+    histogram(call);
+  }
+  CHECK(histogram(call).at("y").read<std::uint32_t>() == Words{0, 2, 0, 0});
+  const Statistics last = gpu.statistics();
+  CHECK(last.plans_made == 1);
+  CHECK(last.pipelines_compiled == first.pipelines_compiled);
+  CHECK(last.buffers_created == first.buffers_created);
+  CHECK(last.submits > first.submits + 1);
+}
+
+TEST_CASE("memory is flat over changing shapes that are never read") {
+  const Device gpu = new_device();
+  const Kernel add = toy(gpu, "add");
+  // More shapes than there is room for plans.
+  check_memory_is_flat(gpu, [&](int index) {
+    add({.inputs = {{"x", gpu.allocate(DType::float32, {index % 50 + 1, index / 50 % 30 + 1})}},
+         .tunables = {{"THREADS", 256}}});
+  });
+  CHECK(gpu.statistics().plans_made == 9000);
+  CHECK(gpu.statistics().pipelines_compiled == 1);
+  CHECK(gpu.statistics().live_bytes == 0);
+  CHECK(gpu.statistics().pooled_bytes < 2 << 20);
+  check_still_works(gpu);
+}
+
+TEST_CASE("memory is flat over calls that are prepared and never run") {
+  const Device gpu = new_device();
+  const Kernel add = toy(gpu, "add");
+  const Tensor x = upload_row(gpu, Floats{1});
+  check_memory_is_flat(gpu, [&](int index) {
+    (void)add.prepare({.inputs = {{"x", x}}, .attributes = {{"scale", index}}});
+  });
+}
+
+TEST_CASE("memory is flat over small uploads that no call follows") {
+  const Device gpu = new_device();
+  check_memory_is_flat(gpu, [&](int) { upload_row(gpu, Floats{1}); });
+  check_still_works(gpu);
+}
+
+TEST_CASE("cached bind groups do not keep a freed buffer alive") {
+  const Device gpu = new_device();
+  const Kernel add = toy(gpu, "add");
+  for (const bool is_shown : {false, true}) {
+    Tensor x = upload_row(gpu, Floats{1});
+    CHECK(add({.inputs = {{"x", x}}}).at("y").read<float>() == Floats{2});
+    const std::weak_ptr buffer = gpu::Access::state(x).range.buffer;
+    if (is_shown) {
+      (void)x.buffer();
+    }
+    x = {};
+    CHECK(buffer.expired() == is_shown);
+    gpu.trim();
+    CHECK(buffer.expired());
+  }
+}
+
+TEST_CASE("the pool is bounded, and trim empties it") {
+  const Device gpu = new_device();
+  std::vector<Tensor> tensors(1000);
+  for (Tensor& tensor : tensors) {
+    tensor = gpu.allocate(DType::float32, {64});
+  }
+  CHECK(gpu.statistics().live_bytes == 1000 * 256);
+  tensors.clear();
+  CHECK(gpu.statistics().live_bytes == 0);
+  CHECK(gpu.statistics().pooled_bytes == 256 * 256);
+
+  const Tensor pending = toy(gpu, "add")({.inputs = {{"x", upload_row(gpu, Floats{1})}}}).at("y");
+  gpu.trim();
+  CHECK(gpu.statistics().pooled_bytes == 0);
+  CHECK(pending.read<float>() == Floats{2});
+}
+
+}  // namespace wgk::test

@@ -1,0 +1,67 @@
+#include <thread>
+
+#include "toys.hpp"
+
+namespace wgk::test {
+namespace {
+
+constexpr int thread_count = 4;
+constexpr int rounds = 25;
+
+void on_threads(const std::function<void(int)>& work) {
+  std::vector<std::jthread> threads;
+  threads.reserve(thread_count);
+  for (int thread = 0; thread < thread_count; ++thread) {
+    threads.emplace_back(work, thread);
+  }
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("threads");
+
+TEST_CASE("threads share a device, a kernel and a tensor, and each gets its own errors") {
+  const Device gpu = new_device();
+  const Kernel add = toy(gpu, "add");
+  const Tensor shared = upload_row(gpu, Floats{1, 2});
+  on_threads([&](int thread) {
+    for (int round = 0; round < rounds; ++round) {
+      const auto addend = static_cast<float>(100 * thread + round);
+      const Tensor sum =
+          add({.inputs = {{"x", shared}}, .arguments = {{"addend", addend}}}).at("y");
+      const Tensor own = upload_row(gpu, Floats(round + 1, addend));
+      const PreparedCall call = add.prepare({.inputs = {{"x", own}}});
+      call.enqueue();
+      check_throws(ErrorCode::shader, {"no_such_name"},
+                   [&] { add({.inputs = {{"x", own}}, .variant = "misspelt"}); });
+      CHECK(sum.read<float>() == Floats{addend + 1, addend + 2});
+      CHECK(call.outputs().at("y").read<float>() == Floats(round + 1, addend + 1));
+      CHECK(gpu.wrap(shared.buffer(), 0, DType::float32, {1}).read<float>() == Floats{1});
+      round % 2 == 0 ? gpu.submit() : gpu.trim();
+      CHECK(gpu.statistics().live_bytes > 0);
+    }
+  });
+}
+
+TEST_CASE("the passes of one call are never split by another thread's") {
+  const Device gpu = new_device();
+  const Kernel histogram = toy(gpu, "histogram");
+  const Tensor x = upload_row(gpu, Words{1, 3, 3});
+  const PreparedCall prepared = histogram.prepare({.inputs = {{"x", x}}});
+  on_threads([&](int thread) {
+    const Call call{.inputs = {{"x", x}}, .variant = thread % 2 == 0 ? "two_submits" : ""};
+    for (int round = 0; round < rounds; ++round) {
+      prepared.enqueue();
+      CHECK(histogram(call).at("y").read<std::uint32_t>() == Words{0, 1, 0, 2});
+      CHECK(prepared.outputs().at("y").read<std::uint32_t>() == Words{0, 1, 0, 2});
+    }
+  });
+}
+
+TEST_CASE("threads open and close devices of their own") {
+  on_threads([](int) { check_still_works(new_device()); });
+}
+
+TEST_SUITE_END();
+
+}  // namespace wgk::test
