@@ -1,4 +1,5 @@
-# Each examples/NAME.cpp is build/examples/NAME and a test, and sees only what a user would.
+# Each examples/NAME.cpp is build/examples/NAME, and sees only what a user would. As a test, it
+# must print examples/expected/NAME.txt.
 file(GLOB examples CONFIGURE_DEPENDS examples/*.cpp)
 foreach(source IN LISTS examples)
   cmake_path(GET source STEM name)
@@ -6,7 +7,9 @@ foreach(source IN LISTS examples)
   target_link_libraries(example_${name} PRIVATE wgk::wgk)
   set_target_properties(example_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
-  add_test(NAME example.${name} COMMAND example_${name})
+  add_test(NAME example.${name}
+    COMMAND bash -o pipefail -c "\"$0\" | diff -u \"$1\" -" $<TARGET_FILE:example_${name}>
+            ${PROJECT_SOURCE_DIR}/examples/expected/${name}.txt)
 endforeach()
 
 # Each benchmarks/NAME.cpp is build/benchmarks/NAME.
