@@ -36,10 +36,6 @@ set_source_files_properties(tests/gpu/out_of_memory_test.cpp PROPERTIES
 
 target_link_libraries(hub_tests PRIVATE wgk_hub)
 add_dependencies(hub_tests wgk_cli)
-if(TARGET cli_tests AND TARGET wgk_cli)
-  add_dependencies(cli_tests wgk_cli)
-endif()
+add_dependencies(cli_tests wgk_cli)
 
-if(TARGET wgk_cli)
-  include(cmake/KernelTests.cmake)
-endif()
+include(cmake/KernelTests.cmake)
