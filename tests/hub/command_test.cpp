@@ -1,4 +1,4 @@
-#include <sys/wait.h>
+#include <future>
 
 #include "hub/fixture.hpp"
 
@@ -7,35 +7,42 @@ namespace {
 
 using doctest::Contains;
 
-/// What a shell script prints, and its status. `$wgk` is the program.
-doctest::String shell(const std::string& script) {
-  const TempFolder folder;
-  const std::string file = (folder / "printed").string();
-  const int status =
-      std::system(("wgk='" WGK_PROGRAM "'; (" + script + ") >'" + file + "' 2>&1").c_str());
-  return text_of(file) + "status " + std::to_string(WEXITSTATUS(status));
-}
-
 TEST_CASE_FIXTURE(Hub, "the commands take a repository") {
+  const Workspace here;
   const std::string name = " someone/ai.onnx.LeakyRelu@main";
   const std::string trusted = name + " --trust-remote-code";
-  CHECK(shell("$wgk run" + name + " x=[1]") == Contains("--trust-remote-code"));
-  CHECK(shell("$wgk pull" + name) == Contains("status 1"));
-  CHECK(shell("$wgk run" + trusted + " x=[-3] alpha=0.125") == Contains("-0.375"));
-  CHECK(shell("$wgk pull" + trusted) == Contains(("/" + first_commit + "\nstatus 0").c_str()));
+  CHECK(here.refusal("run" + name + " x=[1]") == Contains("--trust-remote-code"));
+  CHECK(here.refusal("pull" + name) == Contains("--trust-remote-code"));
+  CHECK(here.output("run" + trusted + " x=[-3] alpha=0.125") == Contains("-0.375"));
+  CHECK(here.output("pull" + trusted) == Contains(("/" + first_commit + "\n").c_str()));
   move_branch();
-  CHECK(shell("$wgk pull --json" + trusted) == Contains(('"' + second_commit + '"').c_str()));
+  CHECK(here.output("pull --json" + trusted) == Contains(('"' + second_commit + '"').c_str()));
   server.stop();
   for (const std::string command : {"test", "verify", "list"}) {
-    CHECK(shell(("$wgk " + command).append(trusted)) == Contains("status 0"));
+    CHECK(here.output(command + trusted) == Contains("LeakyRelu"));
   }
 }
 
+TEST_CASE_FIXTURE(Hub, "a folder hides the repository of its name") {
+  const Workspace here;
+  std::filesystem::create_directory(here / "webgpu-kernels");
+  std::filesystem::copy(WGK_SOURCE_DIR "/examples/leaky_relu", here / repository);
+  CHECK(here.output("list " + repository) == Contains("LeakyRelu"));
+  CHECK(server.take_requests().empty());
+}
+
 TEST_CASE_FIXTURE(Hub, "processes may pull at once") {
-  CHECK(shell("seq 8 | xargs -P 8 -I N \"$wgk\" pull " + repository) == Contains("status 0"));
+  const std::array<Workspace, 8> places;
+  std::array<std::future<void>, places.size()> pulls;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    pulls[i] = std::async(std::launch::async, [&, i] { places[i].run("pull " + repository); });
+  }
+  for (std::future<void>& pull : pulls) {
+    pull.get();
+  }
   CHECK(cached_files() == files_of_one_pull);
   server.stop();
-  CHECK(shell("$wgk verify " + repository) == Contains("is sound"));
+  CHECK(places[0].output("verify " + repository) == Contains("is sound"));
 }
 
 }  // namespace

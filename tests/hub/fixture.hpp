@@ -2,8 +2,10 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 #include <string>
 
+#include "cli/program.hpp"
 #include "core/files.hpp"
 #include "hub/server.hpp"
 #include "support.hpp"
@@ -20,11 +22,9 @@ inline std::string text_of(const std::filesystem::path& file) { return read_file
 
 /// `wgk pack`'s output for the example operator.
 inline const std::filesystem::path& packed() {
-  static const TempFolder folder;
-  static const int status = std::system(
-      ("'" WGK_PROGRAM "' pack '" + folder.path().string() + "' examples/leaky_relu >/dev/null")
-          .c_str());
-  REQUIRE(status == 0);
+  static const Workspace folder;
+  static std::once_flag once;
+  std::call_once(once, [] { folder.run("pack . '" WGK_SOURCE_DIR "/examples/leaky_relu'"); });
   return folder.path();
 }
 
