@@ -1,0 +1,96 @@
+"""What ONNX's own cases leave out: graphs of several nodes, old opsets and refusals."""
+
+import numpy as np
+import onnx.helper
+import onnx.parser
+import pytest
+
+import wgk
+import wgk.onnx
+
+X = np.random.default_rng(0).normal(size=(2, 3, 4)).astype(np.float32)
+
+
+def model(opset, signature, body):
+    header = f'<ir_version: 8, opset_import: ["": {opset}, "custom": 1]>'
+    return onnx.parser.parse_model(f"{header} graph {signature} {{ {body} }}")
+
+
+def softmax(x, axes):
+    return np.exp(x) / np.exp(x).sum(axes, keepdims=True)
+
+
+def test_only_outputs_leave_the_gpu(monkeypatch):
+    graph = model(
+        18,
+        "(float[2,3,4] x) => (float[2,3,1] mass, int64[2,3,2] best) <int64[1] axes = {-1}>",
+        """p = Softmax(x)
+           k = Constant<value_ints = [2]>()
+           top, best = TopK(p, k)
+           mass = ReduceSum(top, axes)""",
+    )
+    reads = []
+    read = wgk.Tensor.numpy
+    monkeypatch.setattr(wgk.Tensor, "numpy", lambda self: reads.append(self.shape) or read(self))
+    prepared = wgk.onnx.prepare(graph)
+    outputs = prepared.run([X])
+    assert reads == [(2, 3, 1), (2, 3, 2)]
+    expected = np.sort(softmax(X, -1))[..., -2:].sum(-1, keepdims=True)
+    np.testing.assert_allclose(outputs["mass"], expected, rtol=1e-4)
+    np.testing.assert_array_equal(outputs[1], np.argsort(-X)[..., :2])
+    np.testing.assert_array_equal(prepared.run({"x": wgk.upload(-X)}).best, np.argsort(X)[..., :2])
+
+
+def test_weights_serve_every_run_and_an_input_may_replace_them():
+    prepared = wgk.onnx.prepare(
+        model(
+            17,
+            "(float[2,3,4] x, float[1] scale = {2}) => (float[2,3,4] y, float[2,3,1] inverse)",
+            'y, "", inverse = LayerNormalization(x, scale)',
+        )
+    )
+    for inputs, scale in [([X], 2), ({"x": X, "scale": np.float32([3])}, 3), (X, 2)]:
+        y, inverse = prepared.run(inputs)
+        np.testing.assert_allclose(y.std(-1), scale, rtol=1e-3)
+        np.testing.assert_allclose(inverse, 1 / X.std(-1, keepdims=True), rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("opset", "attribute", "axes"),
+    [(11, "", (1, 2)), (11, "<axis = -3>", (0, 1, 2)), (13, "", 2), (13, "<axis = 1>", 1)],
+)
+def test_softmax_flattens_before_opset_13(opset, attribute, axes):
+    graph = model(opset, "(float[2,3,4] x) => (float[2,3,4] y)", f"y = Softmax{attribute}(x)")
+    np.testing.assert_allclose(wgk.onnx.run_model(graph, [X]).y, softmax(X, axes), rtol=1e-4)
+
+
+def test_axes_and_k_as_attributes():
+    node = onnx.helper.make_node("ReduceMax", ["x"], ["y"], axes=[0, 2], keepdims=0)
+    np.testing.assert_array_equal(wgk.onnx.run_node(node, [X], opset_version=13).y, X.max((0, 2)))
+    node = onnx.helper.make_node("TopK", ["x"], ["v", "i"], k=1)
+    np.testing.assert_array_equal(
+        wgk.onnx.run_node(node, [X], opset_version=9).v, X.max(2, keepdims=True)
+    )
+
+
+def test_unsupported_nodes_are_all_named():
+    graph = model(18, "(float[2] x) => (float[2] z)", "[first] y = Relu(x) z = custom.Softmax(y)")
+    assert not wgk.onnx.is_compatible(graph)
+    with pytest.raises(wgk.Error, match=r'Relu node "first".*custom\.Softmax node "z"'):
+        wgk.onnx.prepare(graph)
+
+
+@pytest.mark.parametrize(
+    ("opset", "inputs", "message"),
+    [
+        (13, [], r"takes the inputs \['x'\]"),
+        (13, {"z": X}, r"not \['z'\]"),
+        (13, [X.astype(np.float64)], '"x" must be float32, not float64'),
+        (13, [X[0, 0]], 'Softmax node "y".*axis'),
+        (11, [X[0, 0]], 'Softmax node "y".*axis'),
+    ],
+)
+def test_bad_inputs(opset, inputs, message):
+    graph = model(opset, "(float[2,3,4] x) => (float[2,3,4] y)", "y = Softmax<axis = 2>(x)")
+    with pytest.raises(wgk.Error, match=message):
+        wgk.onnx.run_model(graph, inputs)

@@ -1,0 +1,120 @@
+"""Packages, devices, errors, threads and the command."""
+
+import os
+import pickle
+import re
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wgk
+
+COMMAND = Path(sys.executable).with_name("wgk")
+X = np.array([[4, 1, 3], [0, 9, 5]], np.float32)
+
+
+def test_load_a_packed_folder(tmp_path):
+    subprocess.run([COMMAND, "pack", tmp_path], check=True)
+    kernel = wgk.load(tmp_path / "ai.onnx.TopK")
+    assert (kernel.name, kernel.inputs, kernel.outputs) == (
+        "ai.onnx.TopK",
+        ["x"],
+        ["values", "indices"],
+    )
+    assert kernel(x=X, k=1, largest=0)["indices"].numpy().tolist() == [[1], [0]]
+
+
+def test_optional_and_given_outputs():
+    y = wgk.default_device().zeros(X.shape)
+    values = {"x": X, "scale": np.ones(3, np.float32)}
+    results = wgk.load("LayerNormalization").run(values, wanted=["mean"], outputs={"y": y})
+    assert results.keys() == {"y", "mean"}
+    np.testing.assert_allclose(y.numpy().std(1), 1, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: wgk.load("Sofmax"), "Softmax"),
+        (lambda: wgk.load("Softmax")(x=X, axsi=0), 'did you mean "axis"'),
+        (lambda: wgk.load("Softmax")(x=X, axis=object()), "axis cannot be"),
+        (lambda: wgk.load("Softmax")(x=X, axis=2**70), "axis cannot be"),
+        (lambda: wgk.load("Softmax").run({"x": X}, variant="absent"), "absent"),
+        (lambda: wgk.load("Softmax").run({"x": X}, tunables={"ABSENT": 1}), "ABSENT"),
+        (lambda: wgk.softmax(X, 2), "axis"),
+        (lambda: wgk.top_k(X, 4), "4.*3|3.*4"),
+    ],
+)
+def test_errors_name_the_cause(call, message):
+    with pytest.raises(wgk.Error, match=message):
+        call()
+
+
+def test_an_error_keeps_its_code_between_processes():
+    with pytest.raises(wgk.Error) as caught:
+        wgk.Device("no such adapter")
+    assert pickle.loads(pickle.dumps(caught.value)).code == wgk.ErrorCode.NO_ADAPTER
+
+
+def test_error_codes_are_those_of_the_header():
+    header = (Path(__file__).parents[2] / "include/wgk/error.hpp").read_text()
+    names = re.findall(r"^  (\w+),", header, re.MULTILINE)
+    assert [(code.value, code.name.lower()) for code in wgk.ErrorCode] == list(enumerate(names))
+
+
+def test_arrays_follow_the_tensor_to_its_device():
+    weak = wgk.Device(without=["subgroups"], limits={"maxComputeWorkgroupStorageSize": 16384})
+    assert "subgroups" not in weak.info.features
+    assert weak.info.limits["maxComputeWorkgroupStorageSize"] == 16384
+    assert wgk.layer_normalization(X, weak.upload(X[0])).device is weak
+    with pytest.raises(wgk.Error, match="another device"):
+        wgk.layer_normalization(wgk.upload(X), weak.upload(X[0]))
+
+
+def test_no_adapter_says_what_to_install():
+    result = subprocess.run(
+        [sys.executable, "-c", "import wgk; wgk.softmax([1.0])"],
+        env=os.environ | {"VK_DRIVER_FILES": os.devnull},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert re.search("wgk.*Error: .*[Ii]nstall", result.stderr)
+
+
+def test_threads_share_a_device():
+    def position_of_one(index):
+        return wgk.arg_max(np.eye(32, dtype=np.float32)[index]).numpy().item()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(position_of_one, range(32))) == list(range(32))
+
+
+def test_waiting_releases_the_gil():
+    device = wgk.default_device()
+    x = wgk.upload(np.ones((1024, 4096), np.float32))
+    go, ran = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: go.wait() and ran.set())
+    other.start()
+    interval = sys.getswitchinterval()
+    # Now the other thread runs only when this one lets go of the GIL by itself.
+    sys.setswitchinterval(1000)
+    try:
+        wgk.softmax(x)
+        go.set()
+        device.wait()
+        assert ran.is_set()
+    finally:
+        sys.setswitchinterval(interval)
+        go.set()
+        other.join()
+
+
+def test_the_command_passes_on_its_exit_status():
+    assert subprocess.run([COMMAND, "run", "Softmax", "x=[1]", "axis=3"]).returncode == 1
+    assert subprocess.run([sys.executable, "-m", "wgk", "--no-such-option"]).returncode == 2

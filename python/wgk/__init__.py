@@ -1,0 +1,65 @@
+"""Fast, portable GPU kernels for ONNX operators."""
+
+from ._arrays import TensorLike
+from ._core import DeviceInfo, adapters
+from ._error import Error, ErrorCode
+from ._hub import Snapshot, pull
+from ._operators import (
+    Normalized,
+    TopK,
+    arg_max,
+    arg_min,
+    layer_normalization,
+    layer_normalization_with_statistics,
+    log_softmax,
+    reduce_l1,
+    reduce_l2,
+    reduce_log_sum,
+    reduce_log_sum_exp,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+    reduce_sum_square,
+    rms_normalization,
+    softmax,
+    top_k,
+)
+from ._runtime import Device, Kernel, Tensor, default_device, load, upload
+
+__all__ = [
+    "Device",
+    "DeviceInfo",
+    "Error",
+    "ErrorCode",
+    "Kernel",
+    "Normalized",
+    "Snapshot",
+    "Tensor",
+    "TensorLike",
+    "TopK",
+    "adapters",
+    "arg_max",
+    "arg_min",
+    "default_device",
+    "layer_normalization",
+    "layer_normalization_with_statistics",
+    "load",
+    "log_softmax",
+    "pull",
+    "reduce_l1",
+    "reduce_l2",
+    "reduce_log_sum",
+    "reduce_log_sum_exp",
+    "reduce_max",
+    "reduce_mean",
+    "reduce_min",
+    "reduce_prod",
+    "reduce_sum",
+    "reduce_sum_square",
+    "rms_normalization",
+    "softmax",
+    "top_k",
+    "upload",
+]

@@ -1,0 +1,183 @@
+"""Devices, tensors and kernels."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from . import _core
+from ._arrays import TensorLike, bytes_of, to_array, to_dtype
+from ._error import Error
+
+
+class Device:
+    """A GPU with its caches and pending calls. Any thread may use it.
+
+    `adapter` is part of an adapter's name; without it the best adapter is taken. `default_limits`,
+    `limits` and `without` make the device weaker than it is, as the command's options do. `quiet`
+    drops the note on standard error that the adapter is a software one.
+    """
+
+    def __init__(
+        self,
+        adapter: str = "",
+        *,
+        default_limits: bool = False,
+        limits: Mapping[str, int] | None = None,
+        without: Sequence[str] = (),
+        quiet: bool = False,
+    ) -> None:
+        self._native = _core.Device(adapter, default_limits, limits or {}, without, quiet)
+
+    @property
+    def info(self) -> _core.DeviceInfo:
+        return self._native.info()
+
+    def upload(self, data: TensorLike) -> Tensor:
+        """Copies an array to this device. A tensor that is here already is returned as it is."""
+        if isinstance(data, Tensor):
+            if data.device is not self:
+                raise Error("the tensor is on another device: pass its .numpy()")
+            return data
+        array = to_array(data)
+        return Tensor(self, self._native.upload(array.dtype.name, array.shape, bytes_of(array)))
+
+    def zeros(self, shape: Sequence[int], dtype: DTypeLike = np.float32) -> Tensor:
+        return Tensor(self, self._native.allocate(to_dtype(dtype).name, shape))
+
+    def load(self, name: str | os.PathLike[str], *, trust_remote_code: bool = False) -> Kernel:
+        """A built-in operator ("Softmax" or "ai.onnx.Softmax"), the package in a folder, or a Hub
+        repository ("org/name@revision"), which is pulled unless it is cached."""
+        text = name if isinstance(name, str) else os.path.abspath(name)
+        return Kernel(self, self._native.load(text, trust_remote_code))
+
+    def use_profile(self, file: str | os.PathLike[str]) -> None:
+        """Follows a profile that `wgk tune` saved for this adapter."""
+        self._native.use_profile(os.fspath(file))
+
+    def wait(self) -> None:
+        """Submits the pending calls, and waits until the GPU is idle."""
+        self._native.wait()
+
+    def __repr__(self) -> str:
+        return f"wgk.Device({self.info.name!r})"
+
+
+class Tensor:
+    """A row-major tensor on a device, made by `Device.upload` or by an operator."""
+
+    def __init__(self, device: Device, native: _core.Tensor) -> None:
+        self._device = device
+        self._native = native
+
+    @property
+    def device(self) -> Device:
+        return self._device
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return to_dtype(self._native.dtype())
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self._native.shape())
+
+    def reshape(self, shape: Sequence[int]) -> Tensor:
+        """The same data under another shape with as many elements."""
+        return Tensor(self._device, self._native.reshape(shape))
+
+    def numpy(self) -> NDArray[Any]:
+        """Submits the pending calls, waits, and copies the elements into a new array."""
+        array = np.empty(self.shape, self.dtype)
+        self._native.read(bytes_of(array))
+        return array
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a tensor on the GPU cannot become an array without a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def __repr__(self) -> str:
+        return f"<wgk.Tensor {self.dtype} {list(self.shape)} on {self._device.info.name}>"
+
+
+class Kernel:
+    """A package loaded on a device, made by `load`."""
+
+    def __init__(self, device: Device, native: _core.Kernel) -> None:
+        self._device = device
+        self._native = native
+
+    @property
+    def name(self) -> str:
+        return self._native.name()
+
+    @property
+    def inputs(self) -> list[str]:
+        """The names of the inputs, in the manifest's order."""
+        return self._native.inputs()
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of the outputs, optional ones too, in the manifest's order."""
+        return self._native.outputs()
+
+    def __call__(self, /, **values: Any) -> dict[str, Tensor]:
+        """Takes inputs, attributes and scalar arguments by name, and returns the outputs."""
+        return self.run(values)
+
+    def run(
+        self,
+        values: Mapping[str, Any],
+        *,
+        wanted: Sequence[str] = (),
+        outputs: Mapping[str, Tensor] | None = None,
+        tunables: Mapping[str, Any] | None = None,
+        variant: str = "",
+    ) -> dict[str, Tensor]:
+        """A call with more to say: optional outputs `wanted`, tensors to write `outputs` into, and
+        a forced `variant` or `tunables`. A value of None counts as left out."""
+        inputs = self.inputs
+        upload = self._device.upload
+        given = {
+            name: upload(value)._native if name in inputs else value
+            for name, value in values.items()
+            if value is not None
+        }
+        targets = {name: tensor._native for name, tensor in (outputs or {}).items()}
+        results = self._native.run(given, wanted, targets, dict(tunables or {}), variant)
+        return {name: Tensor(self._device, tensor) for name, tensor in results.items()}
+
+    def __repr__(self) -> str:
+        return f"<wgk.Kernel {self.name}>"
+
+
+_open_once = functools.cache(Device)
+_opening = threading.Lock()
+
+
+def default_device() -> Device:
+    """The best adapter, opened at first use. Arrays go there unless a tensor says otherwise."""
+    with _opening:
+        return _open_once()
+
+
+def device_of(values: Iterable[object]) -> Device:
+    """The device of the first tensor among `values`, or else the default one."""
+    return next((v.device for v in values if isinstance(v, Tensor)), None) or default_device()
+
+
+def upload(data: TensorLike) -> Tensor:
+    """Copies an array to the default device."""
+    return default_device().upload(data)
+
+
+def load(name: str | os.PathLike[str], *, trust_remote_code: bool = False) -> Kernel:
+    """Loads a package on the default device. See `Device.load`."""
+    return default_device().load(name, trust_remote_code=trust_remote_code)
