@@ -8,7 +8,9 @@ target_compile_definitions(test_settings INTERFACE
 target_include_directories(test_settings INTERFACE tests)
 target_link_libraries(test_settings INTERFACE wgk_tools doctest::doctest)
 
-add_library(test_main OBJECT tests/main.cpp)
+# main.cpp cannot use the precompiled header, and CMake makes one only for a source that does.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(test_main OBJECT tests/main.cpp ${PROJECT_BINARY_DIR}/empty.cpp)
 target_link_libraries(test_main PRIVATE test_settings)
 wgk_precompile(test_main <doctest/doctest.h>)
 set_source_files_properties(tests/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
