@@ -41,3 +41,4 @@ add_dependencies(hub_tests wgk_cli)
 add_dependencies(cli_tests wgk_cli)
 
 include(cmake/KernelTests.cmake)
+include(cmake/WebTests.cmake)

@@ -2,8 +2,13 @@
 // docs/export.md describes the files.
 
 // Node has no GPUBufferUsage unless the program installs it, so these are the standard's values.
-const MAP_READ = 0x1, COPY_SRC = 0x4, COPY_DST = 0x8, UNIFORM = 0x40, STORAGE = 0x80;
-const COMPUTE_STAGE = 0x4, MAP_MODE_READ = 0x1;
+const MAP_READ = 0x1,
+  COPY_SRC = 0x4,
+  COPY_DST = 0x8,
+  UNIFORM = 0x40,
+  STORAGE = 0x80;
+const COMPUTE_STAGE = 0x4,
+  MAP_MODE_READ = 0x1;
 
 /** Reads an export. `readText(name)` gives the text of one of its files, or a promise of it. */
 export async function loadPlan(readText) {
@@ -68,7 +73,10 @@ function encodePass(device, encoder, pass, code, resources) {
   });
   const pipeline = device.createComputePipeline({
     layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
-    compute: { module: device.createShaderModule({ label: pass.shader, code }), entryPoint: "main" },
+    compute: {
+      module: device.createShaderModule({ label: pass.shader, code }),
+      entryPoint: "main",
+    },
   });
   const entries = resources.map((buffer, binding) => ({ binding, resource: { buffer } }));
   const compute = encoder.beginComputePass({ label: pass.name });

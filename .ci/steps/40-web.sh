@@ -1,0 +1,12 @@
+# Exported calls on Dawn and in Chromium. They run outside ctest, so that a skip is a failure.
+if ! command -v chromium; then
+  apt-get update --quiet
+  apt-get install --quiet --yes --no-install-recommends chromium
+fi
+npm install --prefix tests/web --no-package-lock --no-audit --no-fund --ignore-scripts
+build wgk_cli exported_cases
+add_lavapipe
+node tests/web/chromium.mjs "$build_dir"
+use_scratch_folder
+lend_vulkan_loader
+node tests/web/dawn.mjs "$build_dir"

@@ -1,0 +1,41 @@
+import { inputs } from "./calls.mjs";
+import { loadPlan, play, requestDevice } from "./player.mjs";
+
+async function readText(name) {
+  const response = await fetch(`plans/${name}`);
+  if (!response.ok) throw new Error(`plans/${name} is missing: run node examples/web/export.mjs`);
+  return response.text();
+}
+
+function show(operator, { name, storage, shape }, bytes) {
+  const elements = storage === "float32" ? new Float32Array(bytes) : new Uint32Array(bytes);
+  const numbers = Array.from(elements, (value) => Number(value.toPrecision(5)));
+  const width = shape.at(-1);
+  const rows = inputs.x.map((_, row) => numbers.slice(row * width, (row + 1) * width));
+  const line = document.querySelector("tbody").insertRow();
+  for (const text of [operator, name, JSON.stringify(rows).replaceAll(",", ", ")]) {
+    line.insertCell().textContent = text;
+  }
+}
+
+async function runAll() {
+  const adapter = await navigator.gpu?.requestAdapter();
+  if (!adapter) throw new Error("This browser offers no WebGPU adapter.");
+  const arrays = { x: new Float32Array(inputs.x.flat()), scale: new Float32Array(inputs.scale) };
+  const operators = JSON.parse(await readText("operators.json"));
+  let device;
+  for (const operator of operators) {
+    const plan = await loadPlan((name) => readText(`${operator}/${name}`));
+    device ??= await requestDevice(adapter, plan);
+    const outputs = await play(device, plan, arrays);
+    for (const buffer of plan.buffers.filter(({ role }) => role === "output")) {
+      show(operator, buffer, outputs[buffer.name]);
+    }
+  }
+  return `Ran ${operators.length} operators on ${adapter.info.vendor} ${adapter.info.architecture}.`;
+}
+
+document.querySelector("#inputs").textContent = JSON.stringify(inputs);
+const status = document.querySelector("[role=status]");
+status.textContent = await runAll().catch((error) => error.message);
+status.ariaBusy = "false";
