@@ -121,10 +121,7 @@ void print_text(const Explanation& it, const Options& options) {
 
 Status explain_command(const Options& options) {
   const package::PackagePtr package = open_package(options, options.op);
-  plan::Request request = parse_call(package, options).request;
-  for (const std::string& output : options.outputs) {
-    want_output(package->manifest(), output, request);
-  }
+  plan::Request request = parse_request(package, options);
   const plan::Planner planner(package, describe_device(options));
   std::string chosen_by = options.variant.empty() ? "package" : "option";
   if (apply_profile(options, planner, request)) {

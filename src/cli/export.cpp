@@ -11,10 +11,7 @@ namespace wgk::cli {
 
 Status export_command(const Options& options) {
   const package::PackagePtr package = open_package(options, options.op);
-  plan::Request request = parse_call(package, options).request;
-  for (const std::string& output : options.outputs) {
-    want_output(package->manifest(), output, request);
-  }
+  plan::Request request = parse_request(package, options);
   const plan::Planner planner(package, describe_device(options));
   apply_profile(options, planner, request);
   plan::export_plan(planner, request, options.destination);

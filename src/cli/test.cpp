@@ -117,6 +117,7 @@ std::string command_to_repeat(const Options& options) {
   add(" --limit", options.limits);
   add(" --without", options.without);
   command += options.trust_remote_code ? " --trust-remote-code" : "";
+  command += options.trust_remote_code ? " --trust-remote-code" : "";
   return command + (options.default_limits ? " --default-limits" : "");
 }
 

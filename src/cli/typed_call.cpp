@@ -169,6 +169,14 @@ void want_output(const package::Manifest& manifest, const std::string& name,
   }
 }
 
+plan::Request parse_request(const package::PackagePtr& package, const Options& options) {
+  plan::Request request = parse_call(package, options).request;
+  for (const std::string& output : options.outputs) {
+    want_output(package->manifest(), output, request);
+  }
+  return request;
+}
+
 std::optional<plan::Profile> read_profile(const Options& options, const plan::Planner& planner) {
   if (options.profile.empty()) {
     return std::nullopt;

@@ -24,6 +24,8 @@ TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::s
                      const std::string& cast);
 /// The call of `run`, `explain` and `export`, with `--variant` and `--tunable`.
 TypedCall parse_call(const package::PackagePtr& package, const Options& options);
+/// The same with `--want`, for the commands that only plan it.
+plan::Request parse_request(const package::PackagePtr& package, const Options& options);
 
 /// Asks for an output by name, whether or not it is optional.
 void want_output(const package::Manifest& manifest, const std::string& name,
