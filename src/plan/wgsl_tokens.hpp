@@ -15,7 +15,8 @@ class WgslTokens {
   std::string_view next();
 
  private:
-  void skip_blanks();
+  /// Whether there was one.
+  bool skip_comment();
   void skip_block_comment();
 
   std::string_view rest_;
