@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/workgroup_zeroing.hpp"
 #include "plan/wgsl_tokens.hpp"
 
 namespace wgk::gpu::native {
@@ -169,7 +170,8 @@ std::string adapt_wgsl(std::string_view wgsl) {
   if (calls_elect && !defines_elect) {
     adapted += "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }\n";
   }
-  return adapted;
+  // wgpu-native leaves workgroup memory as the last workgroup left it, where WGSL promises zeros.
+  return with_workgroup_zeroing(adapted);
 }
 
 // Nothing reports a buffer's state, and a bad one passes unnoticed until the submit. But unmapping
