@@ -1,0 +1,128 @@
+"""Shows that the kernel suites can fail. Usage: plant_faults.py PROGRAM [OPTION...]
+
+Plants one fault at a time in a copy of kernels/ and runs `PROGRAM test` on it, with the options.
+"""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+KERNELS = Path(__file__).resolve().parent.parent / "kernels"
+
+
+class Fault(NamedTuple):
+    name: str
+    operator: str
+    template: str
+    right: str
+    wrong: str
+
+    def path(self, kernels: Path) -> Path:
+        return kernels / f"{self.template}.wgsl.jinja"
+
+
+FAULTS = [
+    Fault("a dropped barrier", "ReduceSumSquare", "lib/workgroup/team", "workgroupBarrier();", ""),
+    Fault(
+        "a bound off by one",
+        "ReduceSumSquare",
+        "lib/workgroup/tile",
+        "let outside = guarded && position >= params.length;",
+        "let outside = guarded && position > params.length;",
+    ),
+    Fault(
+        "a partial total counted twice",
+        "ReduceSumSquare",
+        "lib/workgroup/partials",
+        "* TEAM < count",
+        "* TEAM <= count",
+    ),
+    Fault("a reversed tie", "ArgMin", "arg/best", "k{{ n }} < key", "k{{ n }} <= key"),
+    Fault(
+        "zeros that do not tie",
+        "ArgMin",
+        "lib/invocation/key",
+        "(INFINITE | SIGN) - element,",
+        "(INFINITE | SIGN) - element - u32(element == SIGN),",
+    ),
+    Fault(
+        "a sum that is not rescaled",
+        "Softmax",
+        "lib/accumulators/exponentials",
+        "rescaled(total, largest) + exponentials",
+        "total.y + exponentials",
+    ),
+    Fault(
+        "a write past an odd row",
+        "Softmax",
+        "lib/workgroup/rewrite",
+        "if (low && high) {",
+        "if (low) {",
+    ),
+    Fault(
+        "a variance that lacks the gap between parts",
+        "LayerNormalization",
+        "norm/moments",
+        " + gap * pull * large.x",
+        "",
+    ),
+    Fault("a dropped carry", "ReduceSum", "reduce/operators/integers", " + u32(low < a.x)", ""),
+    Fault(
+        "a first NaN that is passed over",
+        "ArgMin",
+        "arg/best",
+        "select(winner, Accumulator(), unbeatable)",
+        "winner",
+    ),
+]
+
+
+def run_suite(command: list[str], operator: str, kernels: Path) -> dict[str, Any]:
+    program, *options = command
+    arguments = [program, "test", operator, "--kernels", str(kernels), "--json", *options]
+    result = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    if not result.stdout:
+        sys.exit(result.stderr)
+    report: dict[str, Any] = json.loads(result.stdout)["operators"][0]
+    return report
+
+
+def run_with_fault(command: list[str], fault: Fault) -> dict[str, Any]:
+    with tempfile.TemporaryDirectory() as folder:
+        kernels = shutil.copytree(KERNELS, Path(folder) / "kernels")
+        template = fault.path(kernels)
+        template.write_text(template.read_text().replace(fault.right, fault.wrong, 1))
+        return run_suite(command, fault.operator, kernels)
+
+
+def main(command: list[str]) -> int:
+    for fault in FAULTS:
+        if fault.right not in fault.path(KERNELS).read_text():
+            sys.exit(f"{fault.name}: {fault.template} no longer holds {fault.right!r}")
+
+    runs = {}
+    for operator in sorted({fault.operator for fault in FAULTS}):
+        report = run_suite(command, operator, KERNELS)
+        if report["failed"]:
+            sys.exit(f"{operator} fails with no fault planted")
+        runs[operator] = report["runs"]
+
+    caught = 0
+    for fault in FAULTS:
+        report = run_with_fault(command, fault)
+        # A shader that does not compile says nothing about the cases.
+        if report["runs"] != runs[fault.operator]:
+            sys.exit(f"{fault.name} stops a shader from running: {report['failures'][:1]}")
+        caught += report["failed"] > 0
+        cases = report["passed"] + report["failed"]
+        print(f"{fault.name}: {report['failed']} of {cases} cases fail", flush=True)
+    print(f"{caught} of {len(FAULTS)} faults caught")
+    return 0 if caught == len(FAULTS) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]) if sys.argv[1:] else __doc__)
