@@ -30,6 +30,8 @@ if(WGK_BUNDLE_DEPENDENCIES)
   endif()
   install(FILES ${WgpuNative_LIBRARY} TYPE LIB)
   install(FILES ${WgpuNative_INCLUDE_DIR}/webgpu.h ${WgpuNative_INCLUDE_DIR}/wgpu.h TYPE INCLUDE)
+  # Unset, this policy warns of each library found by a path such as lib/./libz.so.
+  install(CODE "if(POLICY CMP0207)\n cmake_policy(SET CMP0207 NEW)\n endif()")
   # The rest go into a folder of their own, where they cannot hide the system's copies. The C and
   # C++ libraries are always the system's, because the GPU's driver needs those.
   install(RUNTIME_DEPENDENCY_SET needed DESTINATION ${CMAKE_INSTALL_LIBDIR}/wgk

@@ -5,7 +5,7 @@ set(CMAKE_CXX_COMPILER ${deps}/bin/clang++)
 set(CMAKE_SYSROOT_LINK ${deps}/x86_64-conda-linux-gnu/sysroot)
 set(CMAKE_MAKE_PROGRAM ${deps}/bin/ninja CACHE FILEPATH "")
 set(CMAKE_LINKER_TYPE LLD)
-set(CMAKE_PREFIX_PATH ${deps})
+list(PREPEND CMAKE_PREFIX_PATH ${deps})
 set(CMAKE_BUILD_RPATH ${deps}/lib)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "")
 

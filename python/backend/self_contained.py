@@ -15,6 +15,7 @@ from scikit_build_core.build import (
     build_sdist,
     get_requires_for_build_sdist,
     get_requires_for_build_wheel,
+    prepare_metadata_for_build_wheel,
 )
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "build_wheel",
     "get_requires_for_build_sdist",
     "get_requires_for_build_wheel",
+    "prepare_metadata_for_build_wheel",
 ]
 
 
