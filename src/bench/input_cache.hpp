@@ -15,8 +15,8 @@ namespace wgk::bench {
 /// element's position, so a tensor also serves every smaller one of any shape.
 class InputCache {
  public:
-  InputCache(Device device, std::uint64_t capacity_bytes)
-      : device_(std::move(device)), capacity_bytes_(capacity_bytes) {}
+  InputCache(const Device& device, std::uint64_t capacity_bytes)
+      : device_(device), capacity_bytes_(capacity_bytes) {}
 
   /// False for data that depends on its shape, and for ports that are written.
   static bool serves(const plan::Port& port, const testing::Data& data);

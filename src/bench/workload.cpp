@@ -46,9 +46,10 @@ HostData make_host_data(const plan::Planner& planner, const Job& job, InputCache
   return host;
 }
 
-Workload::Workload(Device device, Kernel kernel, const Job& job, HostData host, InputCache& cache)
-    : kernel_(std::move(kernel)),
-      device_(std::move(device)),
+Workload::Workload(const Device& device, const Kernel& kernel, const Job& job, HostData host,
+                   InputCache& cache)
+    : kernel_(kernel),
+      device_(device),
       request_(testing::request_for(planner(), job.spec)),
       ports_(planner().ports(request_)),
       host_(std::move(host)) {

@@ -30,7 +30,8 @@ HostData make_host_data(const plan::Planner& planner, const Job& job, InputCache
 /// A job's inputs on the device, to be called with any variant and tunables.
 class Workload {
  public:
-  Workload(Device device, Kernel kernel, const Job& job, HostData host, InputCache& cache);
+  Workload(const Device& device, const Kernel& kernel, const Job& job, HostData host,
+           InputCache& cache);
 
   [[nodiscard]] const plan::Planner& planner() const { return gpu::planner_of(kernel_); }
   /// The choice's tunables override the case's.

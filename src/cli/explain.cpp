@@ -91,6 +91,7 @@ void print_text(const Explanation& it, const Options& options) {
     fmt::print("Tunable: {}={}\n", name, to_string(value));
   }
   std::vector<std::vector<std::string>> rows;
+  rows.reserve(it.plan.ports.size());
   for (const plan::Port& port : it.plan.ports) {
     rows.push_back({port.name, direction(port), std::string(to_string(port.type.dtype)),
                     to_string(port.type.shape), bytes_text(port.bytes)});
