@@ -13,6 +13,7 @@ from program import Json
 from workload import Array, Workload
 
 PROVIDER = "WebGpuExecutionProvider"
+LEAST_RUNS = 2  # The first may be slowed by compilation.
 MOST_RUNS = 5
 # No further run starts after this long. Some cases take seconds a run.
 PATIENCE_SECONDS = 1.5
@@ -72,7 +73,7 @@ def run(session: Any, workload: Workload) -> tuple[int, list[Array]]:
         binding.bind_output(name, "webgpu")
     runs = 0
     deadline = time.monotonic() + PATIENCE_SECONDS
-    while runs < MOST_RUNS and time.monotonic() < deadline:
+    while runs < LEAST_RUNS or (runs < MOST_RUNS and time.monotonic() < deadline):
         session.run_with_iobinding(binding)
         runs += 1
     return runs, binding.copy_outputs_to_cpu()
