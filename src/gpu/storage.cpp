@@ -17,6 +17,7 @@ std::vector<std::uint32_t> convert_each(std::span<const std::byte> host, Convert
   for (std::size_t index = 0; index < words.size(); ++index) {
     T element;
     std::memcpy(&element, &host[index * sizeof(T)], sizeof(T));
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): int8 is a number, and keeps its sign.
     words[index] = static_cast<std::uint32_t>(convert(element));
   }
   return words;

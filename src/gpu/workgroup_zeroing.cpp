@@ -86,10 +86,12 @@ class Module {
       if (starts_with(rest, {"var", "<", "workgroup"})) {
         item = before(rest, ";");
         std::ranges::copy(declarations_in(item), std::back_inserter(variables_));
-      } else if (rest.front() == "alias" && !(item = before(rest, ";")).subspan(1).empty()) {
-        aliases_[item[1]] = after(item, 3);
-      } else if (rest.front() == "struct" && !(item = before(rest, "}")).subspan(1).empty()) {
-        structs_[item[1]] = declarations_in(after(item, 3));
+      } else if (rest.front() == "alias" && rest.size() > 1) {
+        item = before(rest, ";");
+        aliases_[rest[1]] = after(item, 3);
+      } else if (rest.front() == "struct" && rest.size() > 1) {
+        item = before(rest, "}");
+        structs_[rest[1]] = declarations_in(after(item, 3));
       } else if (starts_with(rest, {"@", "workgroup_size", "("})) {
         size = without_final_comma(before(after(rest, 3), ")"));
         item = rest.first(3 + size.size());

@@ -41,7 +41,7 @@ std::string_view WgslTokens::next() {
   }
   const std::size_t length =
       is_digit(rest_.front()) ? run_length<is_number_part>(rest_) : run_length<is_word_part>(rest_);
-  const std::string_view token(rest_.data(), std::max<std::size_t>(length, 1));
+  const std::string_view token = rest_.substr(0, std::max<std::size_t>(length, 1));
   rest_.remove_prefix(token.size());
   return token;
 }
