@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <chrono>
 #include <thread>
 
 #include "toys.hpp"
@@ -8,17 +10,15 @@ namespace {
 constexpr int thread_count = 4;
 constexpr int rounds = 25;
 
-void on_threads(const std::function<void(int)>& work) {
+void on_threads(const std::function<void(int)>& work, int count = thread_count) {
   std::vector<std::jthread> threads;
-  threads.reserve(thread_count);
-  for (int thread = 0; thread < thread_count; ++thread) {
+  threads.reserve(count);
+  for (int thread = 0; thread < count; ++thread) {
     threads.emplace_back(work, thread);
   }
 }
 
 }  // namespace
-
-TEST_SUITE_BEGIN("threads");
 
 TEST_CASE("threads share a device, a kernel and a tensor, and each gets its own errors") {
   const Device gpu = new_device();
@@ -43,6 +43,46 @@ TEST_CASE("threads share a device, a kernel and a tensor, and each gets its own 
   });
 }
 
+// A thread that used two functions would take the lock in one, and hide its absence in the other.
+TEST_CASE("every function may run beside every other") {
+  const Device gpu = new_device();
+  const Kernel add = toy(gpu, "add");
+  const Tensor x = upload_row(gpu, Floats{1});
+  const Call call{.inputs = {{"x", x}}, .outputs = {{"y", gpu.allocate(DType::float32, {1})}}};
+  const PreparedCall prepared = add.prepare({.inputs = {{"x", x}}});
+  std::vector<Tensor> doomed(rounds);
+  std::ranges::generate(doomed, [&] { return gpu.allocate(DType::float32, {1}); });
+  std::vector<Tensor> allocated;
+  std::vector<Tensor> uploaded;
+  const std::vector<std::function<void()>> actions{
+      [&] { add(call); },
+      [&] { (void)add.prepare(call); },
+      [&] { prepared.enqueue(); },
+      [&] { allocated.push_back(gpu.allocate(DType::float32, {1})); },
+      [&] { uploaded.push_back(upload_row(gpu, Floats{5})); },
+      [&] { doomed.pop_back(); },
+      [&] { x.write(Floats{1}); },
+      [&] { (void)x.read<float>(); },
+      [&] { (void)x.buffer(); },
+      [&] { (void)gpu.load("ArgMin"); },
+      [&] { (void)gpu.statistics(); },
+      [&] { gpu.submit(); },
+      [&] { gpu.wait(); },
+      [&] { gpu.trim(); }};
+  on_threads(
+      [&](int thread) {
+        for (int round = 0; round < rounds; ++round) {
+          actions[thread]();
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+      },
+      static_cast<int>(actions.size()));
+  CHECK(call.outputs.at("y").read<float>() == Floats{2});
+  CHECK(prepared.outputs().at("y").read<float>() == Floats{2});
+  CHECK(uploaded.back().read<float>() == Floats{5});
+  CHECK(gpu.statistics().live_bytes == (3 + 2 * rounds) * 256);
+}
+
 TEST_CASE("the passes of one call are never split by another thread's") {
   const Device gpu = new_device();
   const Kernel histogram = toy(gpu, "histogram");
@@ -58,10 +98,16 @@ TEST_CASE("the passes of one call are never split by another thread's") {
   });
 }
 
+TEST_CASE("threads race to the first use of a built-in operator") {
+  const Device gpu = new_device();
+  on_threads([&](int thread) {
+    const Tensor x = upload_row(gpu, Floats(thread + 1, 2));
+    CHECK(reduce_sum(x).read<float>() == Floats{2.0F * static_cast<float>(thread + 1)});
+  });
+}
+
 TEST_CASE("threads open and close devices of their own") {
   on_threads([](int) { check_still_works(new_device()); });
 }
-
-TEST_SUITE_END();
 
 }  // namespace wgk::test
