@@ -73,6 +73,7 @@ struct Group {
     package = dice.index(packages);
     variant_draw = dice.bits();
     request_seed = dice.bits();
+    tunables_draw = dice.bits();
   }
 
   std::uint64_t first_seed;
@@ -80,7 +81,23 @@ struct Group {
   std::size_t package = 0;
   std::uint64_t variant_draw = 0;
   std::uint64_t request_seed = 0;
+  std::uint64_t tunables_draw = 0;
 };
+
+/// The tunables of each of a package's own cases that sets some, and as many empty sets. They let a
+/// small request take the paths that only a large one would.
+std::vector<Values> tunable_choices(const package::Package& package) {
+  std::vector<Values> choices;
+  if (const std::optional<std::string> text = package.cases(package::CaseFile::tests)) {
+    for (Case& test : parse_cases(*text, package.id()).cases) {
+      if (!test.tunables.empty()) {
+        choices.push_back(std::move(test.tunables));
+      }
+    }
+  }
+  choices.resize(std::max<std::size_t>(2 * choices.size(), 1));
+  return choices;
+}
 
 std::string describe(const std::string& operator_name, const Case& test) {
   std::vector<std::string> words{operator_name};
@@ -88,7 +105,7 @@ std::string describe(const std::string& operator_name, const Case& test) {
     words.push_back(
         fmt::format("{}={}{}", name, to_string(input.type.dtype), to_string(input.type.shape)));
   }
-  for (const Values* values : {&test.attributes, &test.arguments}) {
+  for (const Values* values : {&test.attributes, &test.arguments, &test.tunables}) {
     for (const auto& [name, value] : *values) {
       words.push_back(fmt::format("{}={}", name, to_string(value)));
     }
@@ -158,9 +175,11 @@ class Campaign {
         device.reset();
         device.emplace(restricted(options_.device, whole_, profiles.at(profile)));
       }
-      const Kernel kernel = gpu::make_kernel(*device, packages_[groups.front().package]);
+      const package::PackagePtr& package = packages_[groups.front().package];
+      const Kernel kernel = gpu::make_kernel(*device, package);
+      const std::vector<Values> choices = tunable_choices(*package);
       for (const Group& group : groups) {
-        run_group(*device, kernel, group);
+        run_group(*device, kernel, group, choices[group.tunables_draw % choices.size()]);
       }
     }
   }
@@ -197,7 +216,8 @@ class Campaign {
     }
   }
 
-  void run_group(const Device& device, const Kernel& kernel, const Group& group) {
+  void run_group(const Device& device, const Kernel& kernel, const Group& group,
+                 const Values& tunables) {
     const package::Manifest& manifest = packages_[group.package]->manifest();
     const std::uint64_t first = std::max(group.first_seed, options_.seed);
     const std::uint64_t end =
@@ -205,6 +225,7 @@ class Campaign {
     std::vector<Case> cases;
     for (std::uint64_t seed = first; seed < end; ++seed) {
       cases.push_back(random_case(manifest, group.request_seed, seed));
+      cases.back().tunables = tunables;
     }
     Results results;
     results.faults.resize(cases.size());
