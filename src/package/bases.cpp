@@ -43,7 +43,10 @@ Json Bases::resolve(const Node& node, const std::string& path, std::size_t depth
   if (!node.is_object()) {
     return node.json();
   }
+  const std::size_t bytes_before = bytes_made_;
   Json own = Json::object();
+  // Growing an ordered object copies all that its members hold.
+  own.get_ref<Json::object_t&>().reserve(node.json().size());
   if (const std::optional<Node> comment = node.find("$comment")) {
     own["$comment"] = resolve(*comment, path, depth + 1);
   }
@@ -56,6 +59,8 @@ Json Bases::resolve(const Node& node, const std::string& path, std::size_t depth
   if (!reference) {
     return own;
   }
+  // Merging makes the object's own members a second time.
+  bytes_made_ += bytes_made_ - bytes_before;
   Json merged = follow(*reference, path, depth + 1);
   merge_patch(merged, Node(own, node.file(), node.path()));
   return merged;
