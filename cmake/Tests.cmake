@@ -39,6 +39,8 @@ set_source_files_properties(tests/gpu/out_of_memory_test.cpp PROPERTIES
 target_link_libraries(hub_tests PRIVATE wgk_hub)
 add_dependencies(hub_tests wgk_cli)
 add_dependencies(cli_tests wgk_cli)
+add_dependencies(package_tests wgk_cli)
 
+include(cmake/Fuzzers.cmake)
 include(cmake/KernelTests.cmake)
 include(cmake/WebTests.cmake)

@@ -8,7 +8,7 @@ namespace wgk::plan::test {
 
 struct WorkgroupUsage {
   std::array<std::uint64_t, 3> size{1, 1, 1};
-  /// Of every `var<workgroup>`, used or not, each rounded up to 16 as WebGPU counts them.
+  /// Of each `var<workgroup>` that `main` reaches, rounded up to 16 as WebGPU counts them.
   std::uint64_t memory_bytes = 0;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -49,6 +50,35 @@ std::vector<Words> items_of(Words words) {
     }
   }
   return items;
+}
+
+// Adds the words of the function `name`, and of the functions that it calls.
+void reach(std::string_view name, const std::map<std::string_view, Words>& functions,
+           std::set<std::string_view>& reached) {
+  const auto function = functions.find(name);
+  if (!reached.insert(name).second || function == functions.end()) {
+    return;
+  }
+  int depth = 0;
+  for (const std::string_view word : function->second) {
+    reach(word, functions, reached);
+    depth += static_cast<int>(word == "{");
+    if (word == "}" && --depth == 0) {
+      return;
+    }
+  }
+}
+
+std::set<std::string_view> reached_from_main(Words words) {
+  std::map<std::string_view, Words> functions;
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    if (words[i - 1] == "fn") {
+      functions.emplace(words[i], words.subspan(i));
+    }
+  }
+  std::set<std::string_view> reached;
+  reach("main", functions, reached);
+  return reached;
 }
 
 class Declarations {
@@ -130,9 +160,10 @@ WorkgroupUsage workgroup_usage(std::string_view wgsl) {
   }
   const Words words = all;
   const Declarations declarations(words);
+  const std::set<std::string_view> used = reached_from_main(words);
   WorkgroupUsage usage;
   for (std::size_t i = 2; i < words.size(); ++i) {
-    if (words[i] == "workgroup" && words[i - 2] == "var") {
+    if (words[i] == "workgroup" && words[i - 2] == "var" && used.contains(words[i + 2])) {
       usage.memory_bytes += round_up(declarations.extent_of(after(words.subspan(i), ":")).size, 16);
     } else if (words[i] == "workgroup_size" && words[i - 1] == "@") {
       std::ranges::transform(items_of(words.subspan(i + 1)), usage.size.begin(),
@@ -150,8 +181,10 @@ TEST_CASE("the reader of workgroup usage follows constants, aliases and structs"
     alias Tile = array<Pair, ROWS * (WIDE + 1u)>;
     var<workgroup> tile: Tile;  // 130 of 32 bytes
     var<workgroup> count: atomic<u32>;
-    // var<workgroup> unused: Tile;
-    @compute @workgroup_size(WIDE, ROWS) fn main() {})");
+    fn add() { if (true) { } atomicAdd(&count, 1u); }
+    var<workgroup> unused: Tile;
+    fn uncalled() { _ = unused; }
+    @compute @workgroup_size(WIDE, ROWS) fn main() { _ = tile; add(); })");
   CHECK(usage.size == std::array<std::uint64_t, 3>{64, 2, 1});
   CHECK(usage.memory_bytes == 130 * 32 + 16);
 }

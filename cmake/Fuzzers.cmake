@@ -1,0 +1,18 @@
+# Each folder of tests/fuzz/seeds has a libFuzzer target, fuzz_NAME. Other builds only compile them.
+option(WGK_BUILD_FUZZERS "Link the fuzzers; compile with -fsanitize=fuzzer-no-link" OFF)
+add_custom_target(fuzzers)
+add_library(fuzz_entry OBJECT tests/fuzz/entry.cpp)
+target_link_libraries(fuzz_entry PRIVATE test_settings)
+
+file(GLOB fuzzers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests/fuzz/seeds tests/fuzz/seeds/*)
+foreach(name IN LISTS fuzzers)
+  if(WGK_BUILD_FUZZERS)
+    add_executable(fuzz_${name} tests/fuzz/${name}.cpp)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT tests/fuzz/${name}.cpp)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_entry test_settings)
+  add_dependencies(fuzzers fuzz_${name})
+  wgk_reuse_precompiled(fuzz_${name} test_main)
+endforeach()

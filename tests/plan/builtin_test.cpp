@@ -1,0 +1,189 @@
+// Properties of the built-in packages' plans, on devices that need not be at hand.
+#include <cstdlib>
+#include <set>
+
+#include "core/json.hpp"
+#include "package/catalog.hpp"
+#include "plan/fixture.hpp"
+#include "plan/workgroup_usage.hpp"
+#include "testing/random.hpp"
+#include "testing/random_case.hpp"
+
+namespace wgk::plan::test {
+namespace {
+
+constexpr std::uint64_t kib = 1024;
+constexpr std::uint64_t mib = kib * kib;
+
+struct Kind {
+  const char* name;
+  std::uint32_t least_lanes;
+  std::uint32_t most_lanes;
+  std::uint64_t threads;
+  std::uint64_t memory;
+  std::uint64_t buffer;
+};
+
+DeviceInfo device_of(const Kind& kind) {
+  DeviceInfo device = device_with({"shader-f16"});
+  device.name = kind.name;
+  if (kind.least_lanes != 0) {
+    device.features.insert("subgroups");
+    device.wgsl_features.insert("subgroup_id");
+    device.subgroup_min_size = kind.least_lanes;
+    device.subgroup_max_size = kind.most_lanes;
+  }
+  for (const char* limit : {"maxComputeInvocationsPerWorkgroup", "maxComputeWorkgroupSizeX",
+                            "maxComputeWorkgroupSizeY"}) {
+    device.limits[limit] = kind.threads;
+  }
+  device.limits["maxComputeWorkgroupStorageSize"] = kind.memory;
+  device.limits["maxStorageBufferBindingSize"] = device.limits["maxBufferSize"] = kind.buffer;
+  return device;
+}
+
+constexpr Kind discrete{"32 lanes", 32, 32, 1024, 48 * kib, 2048 * mib - 4};
+constexpr Kind modest{"no subgroups, large buffers", 0, 0, 256, 16 * kib, 2048 * mib - 4};
+
+std::vector<DeviceInfo> all_devices() {
+  DeviceInfo unreported = device_with({"subgroups"});
+  unreported.wgsl_features.insert("subgroup_id");
+  unreported.name = "subgroups of unreported size";
+  return {DeviceInfo::baseline(),
+          unreported,
+          device_of(discrete),
+          device_of(modest),
+          device_of({"4 lanes", 4, 4, 1024, 32 * kib, 128 * mib}),
+          device_of({"8 to 32 lanes", 8, 32, 512, 24 * kib, 1024 * mib}),
+          device_of({"32 to 64 lanes", 32, 64, 1024, 64 * kib, 4096 * mib - 4}),
+          device_of({"4 to 128 lanes", 4, 128, 384, 16 * kib, 256 * mib})};
+}
+
+const package::Catalog& catalog() {
+  static const package::Catalog builtin = package::Catalog::builtin();
+  return builtin;
+}
+
+std::string describe(const Planner& planner, const Request& request) {
+  std::string text = planner.package().manifest().name;
+  for (const auto& [name, type] : request.inputs) {
+    text += fmt::format(" {}={}{}", name, to_string(type.dtype), wgk::to_string(type.shape));
+  }
+  for (const Values* values : {&request.attributes, &request.arguments}) {
+    for (const auto& [name, value] : *values) {
+      text += fmt::format(" {}={}", name, wgk::to_string(value));
+    }
+  }
+  return text + " on " + planner.device().name;
+}
+
+bool can_hold(const Planner& planner, const Request& request) {
+  const DeviceInfo& device = planner.device();
+  return std::ranges::all_of(planner.ports(request), [&](const Port& port) {
+    return port.bytes <= device.limits.at("maxStorageBufferBindingSize") &&
+           (port.storage != DType::float16 || device.features.contains("shader-f16"));
+  });
+}
+
+// The planner itself refuses dispatches, scratch and features that the device lacks.
+void check_workgroups(const Plan& plan, const DeviceInfo& device) {
+  static std::map<std::string, WorkgroupUsage> known;
+  for (const Pass& pass : plan.passes) {
+    INFO(plan.variant, ", ", pass.name);
+    const auto [entry, is_new] = known.try_emplace(pass.wgsl);
+    const auto& [size, memory] = entry->second =
+        is_new ? workgroup_usage(pass.wgsl) : entry->second;
+    CHECK(size[0] * size[1] * size[2] >= 1);
+    CHECK(size[0] * size[1] * size[2] <= device.limits.at("maxComputeInvocationsPerWorkgroup"));
+    CHECK(size[0] <= device.limits.at("maxComputeWorkgroupSizeX"));
+    CHECK(size[1] <= device.limits.at("maxComputeWorkgroupSizeY"));
+    CHECK(size[2] <= device.limits.at("maxComputeWorkgroupSizeZ"));
+    CHECK(memory <= device.limits.at("maxComputeWorkgroupStorageSize"));
+  }
+}
+
+// The variant that is chosen, and one of those that could be forced.
+void check_fits(const Planner& planner, Request request, testing::Dice& dice) {
+  check_workgroups(planner.plan(request), planner.device());
+  const std::vector<std::string> accepting = planner.accepting_variants(request);
+  request.variant = accepting.at(dice.index(accepting.size()));
+  INFO("forced");
+  check_workgroups(planner.plan(request), planner.device());
+}
+
+// WGK_PLAN_REQUESTS=10000 makes it a long run.
+TEST_CASE("every legal request gets a variant that fits the device") {
+  const char* wanted = std::getenv("WGK_PLAN_REQUESTS");
+  const std::uint64_t requests = wanted != nullptr ? std::stoull(wanted) : 16;
+  constexpr std::int64_t most_size_bits = 30;
+  std::uint64_t seed = 0;
+  std::uint64_t checked = 0;
+  for (const std::string& name : catalog().names()) {
+    for (const DeviceInfo& device : all_devices()) {
+      const Planner planner(catalog().get(name), device);
+      for (const std::uint64_t end = seed + requests; seed < end; ++seed) {
+        const Request request = testing::request_for(
+            planner, testing::random_request(planner.package().manifest(), seed, most_size_bits));
+        INFO(describe(planner, request));
+        if (testing::Dice dice(~seed); can_hold(planner, request)) {
+          CHECK_NOTHROW(check_fits(planner, request, dice));
+          ++checked;
+        }
+      }
+    }
+  }
+  CHECK(checked > seed / 2);
+}
+
+// The most scratch for a request, as a share of its input.
+double scratch_allowance(const Request& request) {
+  const auto k = request.arguments.find("k");
+  if (k == request.arguments.end()) {
+    return 0.02;
+  }
+  return std::get<std::int64_t>(k->second.data()) <= 2048 ? 0.25 : HUGE_VAL;
+}
+
+TEST_CASE("large benchmark cases need little scratch") {
+  for (const std::string& name : catalog().names()) {
+    const package::PackagePtr package = catalog().get(name);
+    const auto file = testing::parse_cases(package->cases(package::CaseFile::bench).value(), name);
+    int large_cases = 0;
+    for (const Kind& kind : {discrete, modest}) {
+      const Planner planner(package, device_of(kind));
+      for (const testing::Case& bench : file.cases) {
+        const Request request = testing::request_for(planner, bench);
+        INFO(describe(planner, request));
+        const Plan plan = planner.plan(request);
+        check_workgroups(plan, planner.device());
+        double scratch = 0;
+        for (const Scratch& buffer : plan.scratch) {
+          scratch += static_cast<double>(buffer.bytes);
+        }
+        if (const std::uint64_t input = plan.ports.at(0).bytes; input >= 16 * mib) {
+          CHECK_MESSAGE(scratch / static_cast<double>(input) < scratch_allowance(request),
+                        plan.variant);
+          ++large_cases;
+        }
+      }
+    }
+    CHECK_MESSAGE(large_cases > 0, name);
+  }
+}
+
+TEST_CASE("a decoding loop over Softmax compiles few shaders") {
+  for (const auto& [kind, heads] : {std::pair{discrete, 32}, {modest, 1}}) {
+    const Planner planner(catalog().get("Softmax"), device_of(kind));
+    std::set<std::string> shaders;
+    for (std::int64_t length = 1; length <= 4096; ++length) {
+      for (Pass& pass : planner.plan(request_for({heads, length})).passes) {
+        shaders.insert(std::move(pass.wgsl));
+      }
+    }
+    INFO(heads, " rows on ", planner.device().name);
+    CHECK(shaders.size() <= 48);
+  }
+}
+
+}  // namespace
+}  // namespace wgk::plan::test
