@@ -13,8 +13,8 @@
 namespace wgk::cli {
 namespace {
 
-/// Other runners need each output's storage type and shape spelled out.
-void state_outputs(const package::Package& package, package::CaseFile kind, Json& case_file) {
+/// Other runners need each input's type, and each output's storage type and shape, spelled out.
+void state_types(const package::Package& package, package::CaseFile kind, Json& case_file) {
   const plan::Planner planner({package::PackagePtr(), &package}, DeviceInfo::baseline());
   const std::string file = fmt::format("{}: {}", package.id(), file_name(kind));
   const testing::CaseFile parsed = testing::parse_cases(case_file.dump(), file);
@@ -27,6 +27,9 @@ void state_outputs(const package::Package& package, package::CaseFile kind, Json
       fail(ErrorCode::invalid_package, "{}: {}: {}", file, parsed.cases[i].name, error.what());
     }
     for (const plan::Port& port : ports) {
+      if (port.is_input) {
+        cases[i]["inputs"][port.name].emplace("dtype", to_string(port.type.dtype));
+      }
       if (port.is_output) {
         Json& output = cases[i]["outputs"][port.name];
         output["dtype"] = to_string(port.storage);
@@ -55,7 +58,7 @@ std::vector<package::PackagePtr> sources(const Options& options) {
 
 Status pack_command(const Options& options) {
   Value::List folders;
-  for (const auto& folder : package::pack(sources(options), options.destination, state_outputs)) {
+  for (const auto& folder : package::pack(sources(options), options.destination, state_types)) {
     folders.emplace_back(folder.string());
     if (!options.json) {
       fmt::print("{}\n", folder.string());
