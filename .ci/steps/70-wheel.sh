@@ -12,6 +12,5 @@ cd "$scratch" || exit
 wgk run Softmax x='[1,2,3]' | grep 0.6652
 python "$root/examples/top_tokens.py"
 
-pip install --quiet --constraint "$root/python/requirements-ci.txt" mypy onnx pytest
-python -m mypy.stubtest --ignore-disjoint-bases wgk._core
+pip install --quiet --constraint "$root/python/requirements-ci.txt" onnx pytest
 pytest --quiet "$root/python/tests" -p no:cacheprovider

@@ -1,5 +1,6 @@
 """Packages, devices, errors, threads and the command."""
 
+import ast
 import os
 import pickle
 import re
@@ -65,6 +66,19 @@ def test_error_codes_are_those_of_the_header():
     header = (Path(__file__).parents[2] / "include/wgk/error.hpp").read_text()
     names = re.findall(r"^  (\w+),", header, re.MULTILINE)
     assert [(code.value, code.name.lower()) for code in wgk.ErrorCode] == list(enumerate(names))
+
+
+def test_the_shipped_stub_has_the_extension_s_names():
+    def check(node, real):
+        stated = {child.name: child for child in node.body if hasattr(child, "name")}
+        assert stated.keys() - {"__init__"} == {name for name in dir(real) if name[0] != "_"}
+        for name, child in stated.items():
+            if isinstance(child, ast.ClassDef):
+                check(child, getattr(real, name))
+
+    folder = Path(wgk.__file__).parent
+    assert (folder / "py.typed").exists()
+    check(ast.parse((folder / "_core.pyi").read_text()), wgk._core)
 
 
 def test_arrays_follow_the_tensor_to_its_device():
