@@ -18,9 +18,10 @@ WGPUAdapter request_adapter(WGPUInstance instance) {
   WGPUAdapter adapter = nullptr;
   const auto receive = [](WGPURequestAdapterStatus, WGPUAdapter result, WGPUStringView, void* to,
                           void*) { *static_cast<WGPUAdapter*>(to) = result; };
-  wgpuInstanceRequestAdapter(
-      instance, nullptr,
-      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = &adapter});
+  wgpuInstanceRequestAdapter(instance, nullptr,
+                             {.mode = WGPUCallbackMode_AllowSpontaneous,
+                              .callback = receive,
+                              .userdata1 = static_cast<void*>(&adapter)});
   return adapter;
 }
 
@@ -28,9 +29,10 @@ WGPUDevice request_device(WGPUAdapter adapter) {
   WGPUDevice device = nullptr;
   const auto receive = [](WGPURequestDeviceStatus, WGPUDevice result, WGPUStringView, void* to,
                           void*) { *static_cast<WGPUDevice*>(to) = result; };
-  wgpuAdapterRequestDevice(
-      adapter, nullptr,
-      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = &device});
+  wgpuAdapterRequestDevice(adapter, nullptr,
+                           {.mode = WGPUCallbackMode_AllowSpontaneous,
+                            .callback = receive,
+                            .userdata1 = static_cast<void*>(&device)});
   return device;
 }
 
