@@ -30,6 +30,12 @@ foreach(folder IN LISTS test_folders)
   endif()
 endforeach()
 
+# The threading tests alone, so that ThreadSanitizer's build needs only the library.
+add_executable(threads_only EXCLUDE_FROM_ALL tests/main.cpp tests/gpu/threads_test.cpp)
+target_compile_definitions(threads_only PRIVATE WGK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_include_directories(threads_only PRIVATE tests)
+target_link_libraries(threads_only PRIVATE wgk doctest::doctest)
+
 add_library(small_driver MODULE tests/gpu/small_driver.cpp)
 target_link_libraries(small_driver PRIVATE ${CMAKE_DL_LIBS})
 add_dependencies(gpu_tests small_driver)

@@ -16,7 +16,8 @@
 namespace wgk::test {
 
 #ifdef __SANITIZE_ADDRESS__
-inline constexpr int sanitizer_slowdown = 30;
+// That build is unoptimised too. The ordinary build holds the real limit.
+inline constexpr int sanitizer_slowdown = 100;
 #else
 inline constexpr int sanitizer_slowdown = 1;
 #endif

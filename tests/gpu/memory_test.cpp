@@ -6,6 +6,12 @@
 namespace wgk::test {
 namespace {
 
+#ifdef WGK_SANITIZED
+constexpr int stretch = 400;  // Still enough to evict plans.
+#else
+constexpr int stretch = 3000;
+#endif
+
 // Fills every cache, goes on twice as long again, and checks that the second stretch left no more
 // on the heap, where WebGPU's objects are too.
 void check_memory_is_flat(const Device& gpu, const std::function<void(int)>& step) {
@@ -20,8 +26,8 @@ void check_memory_is_flat(const Device& gpu, const std::function<void(int)>& ste
     const struct mallinfo heap = mallinfo();
     return std::int64_t{heap.uordblks} + heap.hblkhd;
   };
-  const std::int64_t filled = heap_bytes_after(0, 3000);
-  [[maybe_unused]] const std::int64_t growth = heap_bytes_after(3000, 9000) - filled;
+  const std::int64_t filled = heap_bytes_after(0, stretch);
+  [[maybe_unused]] const std::int64_t growth = heap_bytes_after(stretch, 3 * stretch) - filled;
 #ifndef WGK_SANITIZED
   CHECK(growth < 2 << 20);
 #endif
@@ -54,7 +60,7 @@ TEST_CASE("memory is flat over changing shapes that are never read") {
     add({.inputs = {{"x", gpu.allocate(DType::float32, {index % 50 + 1, index / 50 % 30 + 1})}},
          .tunables = {{"THREADS", 256}}});
   });
-  CHECK(gpu.statistics().plans_made == 9000);
+  CHECK(gpu.statistics().plans_made == 3 * stretch);
   CHECK(gpu.statistics().pipelines_compiled == 1);
   CHECK(gpu.statistics().live_bytes == 0);
   CHECK(gpu.statistics().pooled_bytes < 2 << 20);

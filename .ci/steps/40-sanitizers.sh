@@ -1,0 +1,13 @@
+# The unit tests under AddressSanitizer and UndefinedBehaviorSanitizer, and the threading tests
+# under ThreadSanitizer.
+source .ci/sanitizers.sh
+add_lavapipe
+
+build_sanitized address unit_tests
+export LSAN_OPTIONS="print_suppressions=0 suppressions='$root/tests/gpu/leak-suppressions.txt'"
+"$deps/bin/ctest" --test-dir "$sanitized" --parallel "$(nproc)" --output-on-failure \
+  --no-tests=error --tests-regex '^unit\.'
+
+build_sanitized thread threads_only
+TSAN_OPTIONS="halt_on_error=1 suppressions='$root/tests/gpu/thread-suppressions.txt'" \
+  "$sanitized/threads_only"
