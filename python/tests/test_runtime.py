@@ -4,6 +4,7 @@ import ast
 import os
 import pickle
 import re
+import shutil
 import subprocess
 import sys
 import threading
@@ -38,6 +39,37 @@ def test_optional_and_given_outputs():
     np.testing.assert_allclose(y.numpy().std(1), 1, rtol=1e-4)
 
 
+def test_a_lone_name_or_length_counts_as_a_list():
+    gpu = wgk.Device(without="subgroups", quiet=True)
+    assert "subgroups" not in gpu.info.features
+    assert gpu.zeros(3).shape == (3,)
+    assert gpu.upload(X).reshape(6).shape == (6,)
+    assert "mean" in gpu.load("LayerNormalization").run({"x": X, "scale": 1.0}, wanted="mean")
+
+
+def test_one_element_has_its_own_truth():
+    assert wgk.reduce_max(X > 8)
+    assert not wgk.reduce_max(X > 9)
+
+
+def test_a_profile_is_checked_against_the_device_and_the_package(tmp_path, capfd):
+    package = shutil.copytree(Path(__file__).parents[2] / "examples/leaky_relu", tmp_path / "op")
+    profile = tmp_path / "profile.json"
+    tune = [COMMAND, "tune", package, "x=[1,2,3]", "--batch-ms", "0.1", "-o", profile]
+    subprocess.run(tune, check=True)
+    with pytest.raises(wgk.Error, match="stale"):
+        wgk.Device(without=["timestamp-query"], quiet=True).use_profile(profile)
+
+    gpu = wgk.Device(quiet=True)
+    gpu.use_profile(profile)
+    gpu.load(package)(x=X)
+    assert "stale" not in capfd.readouterr().err
+    shader = package / "leaky-relu.wgsl.jinja"
+    shader.write_text(shader.read_text() + "// Changed.\n")
+    np.testing.assert_array_equal(gpu.load(package)(x=X)["y"], X)
+    assert "LeakyRelu has changed since it was tuned" in capfd.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -47,6 +79,8 @@ def test_optional_and_given_outputs():
         (lambda: wgk.load("Softmax")(x=X, axis=2**70), "axis cannot be"),
         (lambda: wgk.load("Softmax").run({"x": X}, variant="absent"), "absent"),
         (lambda: wgk.load("Softmax").run({"x": X}, tunables={"ABSENT": 1}), "ABSENT"),
+        (lambda: wgk.load("Softmax").run({"x": X}, outputs={"y": X}), '"y" must be a wgk.Tensor'),
+        (lambda: bool(wgk.upload(X)), "neither true nor false"),
         (lambda: wgk.softmax(X, 2), "axis"),
         (lambda: wgk.top_k(X, 4), "4.*3|3.*4"),
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,6 +15,15 @@ from numpy.typing import DTypeLike, NDArray
 from . import _core
 from ._arrays import TensorLike, bytes_of, to_array, to_dtype
 from ._error import Error
+
+
+def _names(names: Sequence[str]) -> Sequence[str]:
+    """A lone name counts as a list of one."""
+    return [names] if isinstance(names, str) else names
+
+
+def _dimensions(shape: int | Sequence[int]) -> Sequence[int]:
+    return [int(shape)] if isinstance(shape, int | np.integer) else shape
 
 
 class Device:
@@ -33,7 +43,7 @@ class Device:
         without: Sequence[str] = (),
         quiet: bool = False,
     ) -> None:
-        self._native = _core.Device(adapter, default_limits, limits or {}, without, quiet)
+        self._native = _core.Device(adapter, default_limits, limits or {}, _names(without), quiet)
 
     @property
     def info(self) -> _core.DeviceInfo:
@@ -48,8 +58,8 @@ class Device:
         array = to_array(data)
         return Tensor(self, self._native.upload(array.dtype.name, array.shape, bytes_of(array)))
 
-    def zeros(self, shape: Sequence[int], dtype: DTypeLike = np.float32) -> Tensor:
-        return Tensor(self, self._native.allocate(to_dtype(dtype).name, shape))
+    def zeros(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> Tensor:
+        return Tensor(self, self._native.allocate(to_dtype(dtype).name, _dimensions(shape)))
 
     def load(self, name: str | os.PathLike[str], *, trust_remote_code: bool = False) -> Kernel:
         """A built-in operator ("Softmax" or "ai.onnx.Softmax"), the package in a folder, or a Hub
@@ -58,7 +68,9 @@ class Device:
         return Kernel(self, self._native.load(text, trust_remote_code))
 
     def use_profile(self, file: str | os.PathLike[str]) -> None:
-        """Follows a profile that `wgk tune` saved for this adapter."""
+        """Follows a profile that `wgk tune` saved for this adapter. Raises if it is damaged or
+        for another device. A changed operator runs untuned, with a note on standard error.
+        """
         self._native.use_profile(os.fspath(file))
 
     def wait(self) -> None:
@@ -88,9 +100,9 @@ class Tensor:
     def shape(self) -> tuple[int, ...]:
         return tuple(self._native.shape())
 
-    def reshape(self, shape: Sequence[int]) -> Tensor:
+    def reshape(self, shape: int | Sequence[int]) -> Tensor:
         """The same data under another shape with as many elements."""
-        return Tensor(self._device, self._native.reshape(shape))
+        return Tensor(self._device, self._native.reshape(_dimensions(shape)))
 
     def numpy(self) -> NDArray[Any]:
         """Submits the pending calls, waits, and copies the elements into a new array."""
@@ -102,6 +114,12 @@ class Tensor:
         if copy is False:
             raise ValueError("a tensor on the GPU cannot become an array without a copy")
         return np.asarray(self.numpy(), dtype)
+
+    def __bool__(self) -> bool:
+        """The truth of the one element, which is read back. Other sizes are refused."""
+        if math.prod(self.shape) != 1:
+            raise Error(f"a tensor of shape {list(self.shape)} is neither true nor false")
+        return bool(self.numpy())
 
     def __repr__(self) -> str:
         return f"<wgk.Tensor {self.dtype} {list(self.shape)} on {self._device.info.name}>"
@@ -150,8 +168,12 @@ class Kernel:
             for name, value in values.items()
             if value is not None
         }
-        targets = {name: tensor._native for name, tensor in (outputs or {}).items()}
-        results = self._native.run(given, wanted, targets, dict(tunables or {}), variant)
+        targets = {}
+        for name, tensor in (outputs or {}).items():
+            if not isinstance(tensor, Tensor):
+                raise Error(f'output "{name}" must be a wgk.Tensor, not {type(tensor).__name__}')
+            targets[name] = tensor._native
+        results = self._native.run(given, _names(wanted), targets, dict(tunables or {}), variant)
         return {name: Tensor(self._device, tensor) for name, tensor in results.items()}
 
     def __repr__(self) -> str:
