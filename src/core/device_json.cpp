@@ -74,6 +74,12 @@ DeviceInfo parse_device(const Json& json) {
   device.subgroup_max_size =
       whole_number<std::uint32_t>(json.value("subgroupMaxSize", Json(0U)), "subgroupMaxSize");
   device.features = json.value("features", device.features);
+  const std::vector<std::string> known = feature_names();
+  for (const std::string& feature : device.features) {
+    if (std::ranges::count(known, feature) == 0) {
+      throw Error(ErrorCode::invalid_file, unknown_name("feature", feature, known));
+    }
+  }
   device.wgsl_features = json.value("wgslLanguageFeatures", device.wgsl_features);
   for (const auto& [name, limit] : json.value("limits", std::map<std::string, Json>())) {
     device.limits[name] = whole_number<std::uint64_t>(limit, name);
@@ -82,6 +88,16 @@ DeviceInfo parse_device(const Json& json) {
 }
 
 }  // namespace
+
+std::vector<std::string> feature_names() {
+  return {"shader-f16",
+          "subgroups",
+          "subgroup-size-control",
+          "chromium-experimental-subgroup-matrix",
+          "timestamp-query",
+          "texture-formats-tier1",
+          "texture-formats-tier2"};
+}
 
 Value device_value(const DeviceInfo& device) {
   return Value::Record{{"deviceFormat", format_version},

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "wgk/device_info.hpp"
 #include "wgk/value.hpp"
 
 // A device description as JSON, which docs/commands.md documents.
 namespace wgk {
+
+/// The features that a manifest may require, and so that a description may list.
+std::vector<std::string> feature_names();
 
 Value device_value(const DeviceInfo& device);
 

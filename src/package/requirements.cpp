@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/device_json.hpp"
+#include "core/names.hpp"
 #include "package/limits.hpp"
 #include "package/readers.hpp"
 
@@ -8,9 +10,10 @@ namespace wgk::package {
 namespace {
 
 void add_feature(const Node& node, Requirements& requirements) {
-  std::ignore = node.choice("feature", {"shader-f16", "subgroups", "subgroup-size-control",
-                                        "chromium-experimental-subgroup-matrix", "timestamp-query",
-                                        "texture-formats-tier1", "texture-formats-tier2"});
+  const std::vector<std::string> known = feature_names();
+  if (std::ranges::count(known, node.text()) == 0) {
+    node.refuse(unknown_name("feature", node.text(), known));
+  }
   if (std::ranges::count(requirements.features, node.text()) == 0) {
     requirements.features.push_back(node.text());
   }

@@ -81,6 +81,7 @@ TEST_CASE("a device's description stands in for it") {
              {R"({"limits": {"maxBufferSize": 4.5}})", "maxBufferSize must be a whole number"},
              {R"({"name": null})", "name must be a JSON string"},
              {R"({"features": [1]})", "features must be a JSON array of strings"},
+             {R"({"features": ["subgroup"]})", "did you mean \"subgroups\""},
              {R"({"deviceFormat": 2})", "deviceFormat is 2"}}) {
     here.write("device.json", text);
     CHECK(here.refusal(explain) == Contains(cause.c_str()));
