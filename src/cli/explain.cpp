@@ -84,7 +84,7 @@ void print_text(const Explanation& it, const Options& options) {
   } else if (it.chosen_by == "option") {
     fmt::print(", forced by --variant");
   } else if (!options.profile.empty()) {
-    fmt::print(", the package's choice; nothing in the profile {} applies", options.profile);
+    fmt::print(", the package's choice; the profile {} changes nothing", options.profile);
   }
   fmt::print("\n");
   for (const auto& [name, value] : it.tunables) {

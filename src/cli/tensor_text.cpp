@@ -111,7 +111,11 @@ std::optional<T> parse_element(std::string_view text) {
 
 std::string rounded_text(const HostTensor& tensor, std::size_t index) {
   const double value = element_as_double(tensor, index);
-  if (!is_float(tensor.dtype) || !std::isfinite(value)) {
+  // The sign of a NaN means nothing, and differs between devices.
+  if (std::isnan(value)) {
+    return "nan";
+  }
+  if (!is_float(tensor.dtype) || std::isinf(value)) {
     return element_text(tensor, index);
   }
   const bool plain = value == 0 || (std::abs(value) >= 1e-3 && std::abs(value) < 1e8);

@@ -28,6 +28,8 @@ TEST_CASE("run takes inline tensors of any type and rank") {
   CHECK(here.output("run ReduceSumSquare x=int32:[[1,2],[3,4]] axes=[0] keepdims=0") ==
         "y: int32 [2]\n[10, 20]\n");
   CHECK(here.output("run ./scale x=1.5 factor=4") == "y: float32 []\n6.0000\n");
+  CHECK(here.output("run TopK x=[-inf,-nan] k=2 -o values=-") ==
+        "values: float32 [2]\n[nan, -inf]\n");
 }
 
 TEST_CASE("a long output is abridged, except in JSON") {
