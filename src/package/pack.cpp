@@ -98,6 +98,16 @@ class NewFolders {
   std::vector<fs::path> made_;
 };
 
+// The card would replace the author's own README.md, and the source would hide the packed files.
+void check_not_source(const fs::path& root) {
+  for (const std::string_view name : {"manifest.json", "family.json"}) {
+    if (std::error_code absent; fs::exists(root / name, absent)) {
+      fail(ErrorCode::invalid_argument, "{} is a source, with its own {}: pack into another folder",
+           root.string(), name);
+    }
+  }
+}
+
 // The files that an earlier packing lists and this one lacks. Other files are not ours to remove.
 std::vector<fs::path> stale_files(const fs::path& root, const Files& files) {
   const fs::path folder = root / build_folder;
@@ -153,6 +163,7 @@ std::vector<fs::path> pack(std::span<const PackagePtr> packages, const fs::path&
   for (const PackagePtr& package : packages) {
     const Files files = packed_files(*package, complete);
     const fs::path& root = roots.emplace_back(out / package->id());
+    check_not_source(root);
     for (const auto& [name, contents] : files) {
       folders.make((root / name).parent_path());
       staged.add(root / name, contents);

@@ -101,6 +101,14 @@ TEST_CASE("test fails on a wrong variant, and when nothing ran") {
   CHECK(here.wgk("test ./scale --filter absent").status == 1);
 }
 
+TEST_CASE("pack does not write into a source") {
+  const Workspace here;
+  std::filesystem::rename(here / "scale", here / "test.Scale");
+  here.write("test.Scale/README.md", "Mine.");
+  CHECK(here.refusal("pack . test.Scale") == Contains("pack into another folder"));
+  CHECK(here.read("test.Scale/README.md") == "Mine.");
+}
+
 TEST_CASE("a packed package verifies and runs, until a file changes") {
   const Workspace here;
   CHECK(here.output("verify scale") == Contains("no metadata.json"));
