@@ -81,6 +81,12 @@ std::vector<Owned<WGPUAdapter>> enumerate_adapters() {
   if (!instance) {
     return {};
   }
+  // The Vulkan loader unloads its drivers with the last instance, and NVIDIA's fails to load again
+  // after some dozens of times. So the first instance is never released.
+  [[maybe_unused]] static WGPUInstanceImpl* const volatile first = [&] {
+    wgpuInstanceAddRef(instance.get());
+    return instance.get();
+  }();
   std::vector<WGPUAdapter> handles(wgpuInstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
   if (!handles.empty()) {
     handles.resize(wgpuInstanceEnumerateAdapters(instance.get(), nullptr, handles.data()));
