@@ -44,4 +44,7 @@ foreach(bits 128 256 512)
 endforeach()
 wgk_add_suite(device.no-subgroups ${core_operators} --sample --without subgroups)
 wgk_add_suite(device.default-limits ${core_operators} --sample --default-limits)
+# Only workgroup memory that is not a power of two leaves room for TopK's draft beside a whole tile.
+wgk_add_suite(device.odd-memory TopK --filter vocabulary-float16-random
+  --limit maxComputeWorkgroupStorageSize=24576)
 wgk_add_suite(random --random 200 --seed 1)

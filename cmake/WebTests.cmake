@@ -1,7 +1,6 @@
 # Exported calls on Dawn and in Chromium. Each is skipped where its tools are not installed.
 add_executable(exported_cases tests/web/exported_cases.cpp)
 target_link_libraries(exported_cases PRIVATE test_settings)
-wgk_reuse_precompiled(exported_cases test_main)
 
 foreach(name dawn chromium)
   add_test(NAME web.${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

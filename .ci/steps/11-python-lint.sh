@@ -5,7 +5,6 @@ ruff format --check
 mypy
 
 use_lint_tools
-provision_build_tools
 nanobind=$(python -m nanobind --include_dir)
 python_headers=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 clang-tidy --quiet python/*.cpp tests/install/*.cpp -- -std=c++20 -Wall -Wextra -Iinclude -Isrc \

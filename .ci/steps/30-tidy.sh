@@ -2,5 +2,4 @@
 use_lint_tools
 build all
 project_files '*.cpp' ':!python' ':!tests/install' |
-  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$build_dir" --quiet \
-    --extra-arg=-resource-dir="$("$deps/bin/clang++" -print-resource-dir)"
+  xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$build_dir" --quiet
