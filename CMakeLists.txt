@@ -90,6 +90,8 @@ if(WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS)
   add_executable(wgk_cli)
   wgk_add_layers(wgk_cli cli)
   wgk_precompile(wgk_cli)
+  # The commands only parse and print, and optimising them would lengthen a first build by a tenth.
+  target_compile_options(wgk_cli PRIVATE $<$<CONFIG:Release>:-O0>)
   set_target_properties(wgk_cli PROPERTIES OUTPUT_NAME wgk)
   target_compile_definitions(wgk_cli PRIVATE WGK_VERSION="${PROJECT_VERSION}")
   target_link_libraries(wgk_cli PRIVATE wgk_tools wgk_hub CLI11::CLI11 indicators::indicators)

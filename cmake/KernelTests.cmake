@@ -26,25 +26,25 @@ foreach(operator IN LISTS operators)
     continue()
   endif()
   wgk_add_suite(kernels.${operator} ${operator})
+  set_tests_properties(kernels.${operator} PROPERTIES COST 100)
 
   # Hugging Face's own cases are read in place, beside the checkout.
   set(cases ../shared/upstream/ai.onnx.${operator}/test.json)
   add_test(NAME upstream.${operator} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND sh -c "test -f $2 || exit 77; exec \"$0\" test $1 --cases $2"
+    COMMAND sh -c "test -f $2 || exit 77; exec \"$0\" test $1 --cases $2 --sample"
             $<TARGET_FILE:wgk_cli> ${operator} ${cases})
   set_tests_properties(upstream.${operator} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
-# Lavapipe's subgroups are as wide as its vectors. Other adapters ignore the variable.
+# Lavapipe's subgroups are as wide as its vectors. Other adapters ignore the variable. Random
+# requests also go without subgroups and take default limits; .ci/run adds the suites on each kind.
 foreach(bits 128 256 512)
   math(EXPR lanes "${bits} / 32")
-  wgk_add_suite(device.subgroups-of-${lanes} ${core_operators} --sample)
-  set_tests_properties(device.subgroups-of-${lanes} PROPERTIES
+  wgk_add_suite(random.subgroups-of-${lanes} --random 320 --seed ${bits}0)
+  set_tests_properties(random.subgroups-of-${lanes} PROPERTIES
     ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${bits})
 endforeach()
-wgk_add_suite(device.no-subgroups ${core_operators} --sample --without subgroups)
-wgk_add_suite(device.default-limits ${core_operators} --sample --default-limits)
+
 # Only workgroup memory that is not a power of two leaves room for TopK's draft beside a whole tile.
 wgk_add_suite(device.odd-memory TopK --filter vocabulary-float16-random
   --limit maxComputeWorkgroupStorageSize=24576)
-wgk_add_suite(random --random 200 --seed 1)
