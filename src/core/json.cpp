@@ -44,8 +44,8 @@ class Builder {
       : text_(text), file_(file), code_(code), open_(1) {}
 
   Json build() {
-    Json::sax_parse(Cursor{text_.data(), &consumed_},
-                    Cursor{text_.data() + text_.size(), &consumed_}, this);
+    Json::sax_parse(Cursor{std::to_address(text_.begin()), &consumed_},
+                    Cursor{std::to_address(text_.end()), &consumed_}, this);
     return std::move(open_.front().values.front());
   }
 

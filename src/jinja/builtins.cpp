@@ -91,6 +91,7 @@ Value range(const Call& call) {
     refuse("the step of range() must not be zero");
   }
   List items;
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): JavaScript's engine adds the step in doubles.
   for (double at = start; step > 0 ? at < stop : at > stop; at += step) {
     check_list_size(items.size() + 1);
     items.emplace_back(at);

@@ -38,6 +38,7 @@ List slice_items(const List& items, const Value& from, const Value& to, const Va
   stop = !forward && stop == -1 ? stop : place(stop);
 
   List result;
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): JavaScript's engine adds the step in doubles.
   for (double at = start; forward ? at < stop : step < 0 && at > stop; at += step) {
     result.push_back(items[static_cast<std::size_t>(at)]);
   }

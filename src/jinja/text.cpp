@@ -65,7 +65,7 @@ double take_decimal(std::string_view& text) {
     text.remove_prefix(word.size());
     return sign * infinity;
   }
-  if (text.empty() || !(is_digit(text[0]) || text[0] == '.')) {
+  if (text.empty() || (!is_digit(text[0]) && text[0] != '.')) {
     return not_a_number;
   }
   double number = not_a_number;

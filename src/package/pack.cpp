@@ -85,7 +85,8 @@ class NewFolders {
     fs::path folder;
     for (const fs::path& part : path) {
       std::error_code error;
-      if (fs::create_directory(folder /= part, error)) {
+      folder /= part;
+      if (fs::create_directory(folder, error)) {
         made_.push_back(folder);
       } else if (error) {
         fail(ErrorCode::invalid_file, "cannot make the folder {}: {}", folder.string(),

@@ -26,7 +26,8 @@ struct Package::Shader {
   const jinja::Source& load(const Source& origin, std::string_view name) {
     if (!source) {
       jinja::Source spliced = origin.shader(name);
-      if ((*bytes_read += spliced.text.size()) > limits::all_template_bytes) {
+      const std::size_t total = *bytes_read += spliced.text.size();
+      if (total > limits::all_template_bytes) {
         *bytes_read -= spliced.text.size();
         fail(ErrorCode::limit_exceeded, "{}: {} takes the templates over the limit of {} bytes",
              origin.manifest().file, name, limits::all_template_bytes);

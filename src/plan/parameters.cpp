@@ -112,6 +112,7 @@ Datum check_listed(const Subject& subject, const Datum& value, const std::vector
       return listed;
     }
   }
+  shown.reserve(allowed.size());
   for (const Value& candidate : allowed) {
     shown.push_back(to_string(candidate));
   }

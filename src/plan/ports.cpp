@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "core/fail.hpp"
@@ -259,10 +260,10 @@ std::vector<const package::Derive*> shape_derives(const package::Manifest& manif
   }
   // A derive reads only earlier ones, so one sweep backwards finds them all.
   std::vector<const package::Derive*> derives;
-  for (auto derive = manifest.derives.rbegin(); derive != manifest.derives.rend(); ++derive) {
-    if (reached.contains(derive->name)) {
-      reached.insert(derive->value.reads.begin(), derive->value.reads.end());
-      derives.push_back(&*derive);
+  for (const package::Derive& derive : std::views::reverse(manifest.derives)) {
+    if (reached.contains(derive.name)) {
+      reached.insert(derive.value.reads.begin(), derive.value.reads.end());
+      derives.push_back(&derive);
     }
   }
   std::ranges::reverse(derives);

@@ -70,10 +70,10 @@ std::uint64_t guard_bytes(const DeviceInfo& device) {
   return std::max<std::uint64_t>(256, alignment == device.limits.end() ? 0 : alignment->second);
 }
 
-GuardedCalls::GuardedCalls(Device device, Kernel kernel, plan::Request request,
+GuardedCalls::GuardedCalls(const Device& device, const Kernel& kernel, plan::Request request,
                            std::span<const HostTensors> inputs, std::uint64_t seed)
-    : device_(std::move(device)),
-      kernel_(std::move(kernel)),
+    : device_(device),
+      kernel_(kernel),
       request_(std::move(request)),
       inputs_(inputs),
       poison_(poisons.at(seed % poisons.size())),

@@ -26,7 +26,7 @@ struct Outcome {
 class GuardedCalls {
  public:
   /// `inputs` must outlive this. `seed` picks the poison for scratch and for the inputs' guards.
-  GuardedCalls(Device device, Kernel kernel, plan::Request request,
+  GuardedCalls(const Device& device, const Kernel& kernel, plan::Request request,
                std::span<const HostTensors> inputs, std::uint64_t seed);
 
   /// One outcome for each set of inputs.

@@ -88,6 +88,7 @@ void thin_out(std::vector<Trial>& trials, Coverage coverage) {
   std::set<std::pair<std::string, std::vector<DType>>> seen;
   for (Trial& trial : trials) {
     std::vector<DType> types;
+    types.reserve(trial.test->inputs.size());
     for (const auto& [name, input] : trial.test->inputs) {
       types.push_back(input.type.dtype);
     }

@@ -144,6 +144,7 @@ TEST_CASE("threads share a template, an expression and a scope") {
   const Expression expression("items[1] ~ id");
   std::array<int, 4> correct{};
   std::vector<std::thread> threads;
+  threads.reserve(correct.size());
   for (std::size_t id = 0; id < correct.size(); ++id) {
     threads.emplace_back([&, id] {
       Scope scope(&shared);

@@ -133,8 +133,8 @@ TEST_CASE("a base that is missing, outside, endless or explosive is refused") {
   const Ops ops;
   std::string doubling;
   for (int i = 0; i < 30; ++i) {
-    const std::string next = R"({"$base": "#/)" + std::to_string(i + 1) + "\"}";
-    doubling += '"' + std::to_string(i) + R"(": {"a": )" + next + R"(, "b": )" + next + "},";
+    doubling += fmt::format(R"("{0}": {{"a": {{"$base": "#/{1}"}}, "b": {{"$base": "#/{1}"}}}},)",
+                            i, i + 1);
   }
   ops.write("bases.json", "{" + doubling + R"("30": {}, "list": [], "self": {"$base": "#/self"}})");
   const auto refusal = [&](const std::string& base, ErrorCode code = invalid_package) {
