@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "package/catalog.hpp"
 #include "package/fixture.hpp"
 
