@@ -11,5 +11,7 @@ export LSAN_OPTIONS="print_suppressions=0 suppressions='$root/tests/gpu/leak-sup
 "$sanitized/plan_tests" --source-file-exclude='*builtin_test.cpp'
 
 build_sanitized thread threads_only
+# A suppression must match one library alone, so no second lavapipe may load.
+export VK_DRIVER_FILES=${VK_ADD_DRIVER_FILES##*:}
 TSAN_OPTIONS="halt_on_error=1 suppressions='$root/tests/gpu/thread-suppressions.txt'" \
   "$sanitized/threads_only"
