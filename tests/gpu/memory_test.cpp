@@ -1,5 +1,8 @@
 #include <malloc.h>
 
+#include <algorithm>
+#include <span>
+
 #include "gpu/tensor_state.hpp"
 #include "toys.hpp"
 
@@ -7,29 +10,40 @@ namespace wgk::test {
 namespace {
 
 #ifdef WGK_SANITIZED
-constexpr int stretch = 400;  // Still enough to evict plans.
+constexpr int stretch = 120;  // Still enough, in all, to evict plans.
 #else
-constexpr int stretch = 3000;
+constexpr int stretch = 1000;
 #endif
+constexpr int filling_stretches = 2;
+constexpr int measured_stretches = 7;
+constexpr int all_steps = (filling_stretches + measured_stretches) * stretch;
 
-// Fills every cache, goes on twice as long again, and checks that the second stretch left no more
-// on the heap, where WebGPU's objects are too.
+// Fills every cache, goes on, and checks that a step leaves nothing more on the heap, where
+// WebGPU's objects are too. A leak shows in every stretch, so the median one is judged. The driver
+// also grows, by 2 MiB on lavapipe, whenever more submits are in flight than ever before: that is
+// bounded, but the scheduler decides when it happens.
 void check_memory_is_flat(const Device& gpu, const std::function<void(int)>& step) {
-  const auto heap_bytes_after = [&](int first, int last) {
-    const std::uint64_t submits = gpu.statistics().submits;
-    for (int index = first; index < last; ++index) {
-      step(index);
-    }
-    // Work that is never submitted would hold its memory.
-    CHECK(gpu.statistics().submits >= submits + (last - first) / 600);
-    gpu.wait();
+  const auto heap_bytes = [] {
     const struct mallinfo heap = mallinfo();
     return std::int64_t{heap.uordblks} + heap.hblkhd;
   };
-  const std::int64_t filled = heap_bytes_after(0, stretch);
-  [[maybe_unused]] const std::int64_t growth = heap_bytes_after(stretch, 3 * stretch) - filled;
+  std::vector<std::int64_t> growths;
+  for (int first = 0; first < all_steps; first += stretch) {
+    const std::int64_t before = heap_bytes();
+    const std::uint64_t submits = gpu.statistics().submits;
+    for (int index = first; index < first + stretch; ++index) {
+      step(index);
+    }
+    // Work that is never submitted would hold its memory.
+    CHECK(gpu.statistics().submits >= submits + stretch / 600);
+    gpu.wait();
+    growths.push_back(heap_bytes() - before);
+  }
+  const std::span measured = std::span{growths}.last(measured_stretches);
+  std::ranges::sort(measured);
 #ifndef WGK_SANITIZED
-  CHECK(growth < 2 << 20);
+  // The allocator takes some stretches to settle, at up to 100 bytes a step.
+  CHECK(measured[measured_stretches / 2] / stretch < 256);
 #endif
 }
 
@@ -60,7 +74,7 @@ TEST_CASE("memory is flat over changing shapes that are never read") {
     add({.inputs = {{"x", gpu.allocate(DType::float32, {index % 50 + 1, index / 50 % 30 + 1})}},
          .tunables = {{"THREADS", 256}}});
   });
-  CHECK(gpu.statistics().plans_made == 3 * stretch);
+  CHECK(gpu.statistics().plans_made == all_steps);
   CHECK(gpu.statistics().pipelines_compiled == 1);
   CHECK(gpu.statistics().live_bytes == 0);
   CHECK(gpu.statistics().pooled_bytes < 2 << 20);
