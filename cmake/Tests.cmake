@@ -36,11 +36,12 @@ target_compile_definitions(threads_only PRIVATE WGK_SOURCE_DIR="${PROJECT_SOURCE
 target_include_directories(threads_only PRIVATE tests)
 target_link_libraries(threads_only PRIVATE wgk doctest::doctest)
 
-add_library(small_driver MODULE tests/gpu/small_driver.cpp)
-target_link_libraries(small_driver PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(gpu_tests small_driver)
-set_source_files_properties(tests/gpu/out_of_memory_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS WGK_SMALL_DRIVER="$<TARGET_FILE:small_driver>" SKIP_PRECOMPILE_HEADERS ON)
+add_library(faulty_driver MODULE tests/gpu/faulty_driver.cpp)
+target_link_libraries(faulty_driver PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(gpu_tests PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(gpu_tests faulty_driver)
+set_source_files_properties(tests/gpu/driver_faults_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS WGK_FAULTY_DRIVER="$<TARGET_FILE:faulty_driver>" SKIP_PRECOMPILE_HEADERS ON)
 
 target_link_libraries(hub_tests PRIVATE wgk_hub)
 add_dependencies(hub_tests wgk_cli)

@@ -70,7 +70,7 @@ int main() {
   WGPUBuffer probabilities = create_buffer(device);
 
   // Once: plan, compile and bind.
-  const wgk::Device gpu = wgk::Device::adopt(device, adapter);
+  const wgk::Device gpu = wgk::Device::adopt(device, adapter, instance);
   const wgk::Tensor x = gpu.wrap(logits, row_offset, wgk::DType::float32, {3});
   const wgk::Tensor y = gpu.wrap(probabilities, row_offset, wgk::DType::float32, {3});
   const wgk::PreparedCall softmax =

@@ -60,7 +60,10 @@ class Device {
 
   /// Works on the caller's device, holding a reference and leaving its callbacks alone. The
   /// adapter, if given, tells the vendor and the subgroup sizes, which allow faster variants.
-  static Device adopt(WGPUDevice device, WGPUAdapter adapter = nullptr);
+  /// With the device's own instance, a GPU that hangs during a wait is a `device_lost` error;
+  /// without it, wgpu-native ends the process.
+  static Device adopt(WGPUDevice device, WGPUAdapter adapter = nullptr,
+                      WGPUInstance instance = nullptr);
   /// Every adapter, the best first.
   static std::vector<DeviceInfo> adapters();
 

@@ -5,4 +5,5 @@ using WGPUAdapter = struct WGPUAdapterImpl*;
 using WGPUBuffer = struct WGPUBufferImpl*;
 using WGPUComputePassEncoder = struct WGPUComputePassEncoderImpl*;
 using WGPUDevice = struct WGPUDeviceImpl*;
+using WGPUInstance = struct WGPUInstanceImpl*;
 using WGPUQueue = struct WGPUQueueImpl*;

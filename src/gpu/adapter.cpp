@@ -210,7 +210,11 @@ std::vector<WGPUFeatureName> features_for(const Adapter& adapter, const DeviceOp
 }  // namespace
 
 std::vector<Adapter> ranked_adapters() {
-  std::vector<Owned<WGPUAdapter>> handles = native::enumerate_adapters();
+  const std::shared_ptr instance = native::create_instance();
+  if (!instance) {
+    return {};
+  }
+  std::vector<Owned<WGPUAdapter>> handles = native::enumerate_adapters(instance.get());
   std::ranges::stable_sort(handles, {}, [](const auto& handle) { return rank_of(handle.get()); });
   std::vector<Adapter> adapters;
   for (Owned<WGPUAdapter>& handle : handles) {
@@ -220,7 +224,7 @@ std::vector<Adapter> ranked_adapters() {
     add_abilities(info, limits, [&](WGPUFeatureName feature) {
       return wgpuAdapterHasFeature(handle.get(), feature) != 0;
     });
-    adapters.push_back({std::move(handle), std::move(info)});
+    adapters.push_back({instance, std::move(handle), std::move(info)});
   }
   return adapters;
 }

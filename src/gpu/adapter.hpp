@@ -8,6 +8,7 @@
 namespace wgk::gpu {
 
 struct Adapter {
+  std::shared_ptr<WGPUInstanceImpl> instance;
   Owned<WGPUAdapter> handle;
   DeviceInfo info;
 };

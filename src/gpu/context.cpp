@@ -36,24 +36,16 @@ std::uint32_t measure_subgroup_size(Context& context) {
 
 }  // namespace
 
-Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter)
+Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance)
     : device(std::move(handle)),
       info(describe(device.get(), adapter)),
-      queue(device.get(), limit("maxBufferSize"), statistics),
+      queue(instance, device.get(), limit("maxBufferSize"), statistics),
       pool(device.get(), limit("maxBufferSize"), queue, statistics),
       pipelines(device.get(), queue, statistics),
       loaded(max_loaded_packages) {
   if (info.is_software && info.features.contains("subgroups")) {
     info.subgroup_min_size = info.subgroup_max_size = measure_subgroup_size(*this);
     statistics = {};
-  }
-}
-
-// Pending calls may write to the caller's buffers, so they still run.
-Context::~Context() {
-  try {
-    queue.flush();
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a lost device runs nothing.
   }
 }
 

@@ -14,11 +14,8 @@ class Programs;
 
 /// All that the copies of a `Device` share. The lock guards everything that is not constant.
 struct Context {
-  /// `adapter` may be null.
-  Context(Owned<WGPUDevice> handle, WGPUAdapter adapter);
-  Context(const Context&) = delete;
-  Context& operator=(const Context&) = delete;
-  ~Context();
+  /// `adapter` and `instance` may be null.
+  Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance);
 
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex); }
   [[nodiscard]] std::uint64_t limit(std::string_view name) const {

@@ -6,13 +6,15 @@
 #include "core/fail.hpp"
 #include "gpu/adapter.hpp"
 #include "gpu/programs.hpp"
+#include "gpu/wgpu_native.hpp"
 #include "package/catalog.hpp"
 
 namespace wgk {
 namespace {
 
 gpu::ContextPtr open_context(const gpu::Adapter& adapter, const DeviceOptions& options) {
-  return std::make_shared<gpu::Context>(gpu::open_device(adapter, options), adapter.handle.get());
+  return std::make_shared<gpu::Context>(gpu::open_device(adapter, options), adapter.handle.get(),
+                                        adapter.instance.get());
 }
 
 void note_software_adapter(const DeviceInfo& info) {
@@ -33,12 +35,12 @@ Device::Device(const DeviceOptions& options)
   }
 }
 
-Device Device::adopt(WGPUDevice device, WGPUAdapter adapter) {
+Device Device::adopt(WGPUDevice device, WGPUAdapter adapter, WGPUInstance instance) {
   if (device == nullptr) {
     fail(ErrorCode::invalid_argument, "cannot adopt a null device");
   }
   wgpuDeviceAddRef(device);
-  return Device(std::make_shared<gpu::Context>(gpu::Owned<WGPUDevice>(device), adapter));
+  return Device(std::make_shared<gpu::Context>(gpu::Owned<WGPUDevice>(device), adapter, instance));
 }
 
 std::vector<DeviceInfo> Device::adapters() {

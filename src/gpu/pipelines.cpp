@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/wgpu_native.hpp"
 
 namespace wgk::gpu {
 namespace {

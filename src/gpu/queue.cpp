@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <bit>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/wgpu_native.hpp"
 
 namespace wgk::gpu {
 namespace {
@@ -49,37 +49,24 @@ Failure failed_input(const Work& work) {
   return nullptr;
 }
 
-void copy_mapped(WGPUDevice device, const Range& range, std::span<std::byte> bytes) {
-  WGPUBuffer buffer = range.buffer->handle.get();
-  // Another thread that polls an adopted device may run the callback.
-  std::atomic<int> status = 0;
-  const auto receive = [](WGPUMapAsyncStatus result, WGPUStringView, void* destination, void*) {
-    *static_cast<std::atomic<int>*>(destination) = result;
-  };
-  ErrorScope scope(device);
-  wgpuBufferMapAsync(
-      buffer, WGPUMapMode_Read, 0, range.size,
-      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = &status});
-  scope.check("cannot read from the device");
-  while (status == 0) {
-    native::wait_idle(device);
-  }
-  if (status != WGPUMapAsyncStatus_Success) {
-    fail(ErrorCode::device_lost, "cannot read from the device: it is lost");
-  }
-  const void* mapped = wgpuBufferGetConstMappedRange(buffer, 0, range.size);
-  std::copy_n(static_cast<const std::byte*>(mapped), bytes.size(), bytes.data());
-  wgpuBufferUnmap(buffer);
-}
-
 }  // namespace
 
-Queue::Queue(WGPUDevice device, std::uint64_t max_buffer_size, Statistics& statistics)
+Queue::Queue(WGPUInstance instance, WGPUDevice device, std::uint64_t max_buffer_size,
+             Statistics& statistics)
     : device_(device),
       handle_(wgpuDeviceGetQueue(device)),
+      waiter_(instance, device),
       statistics_(statistics),
-      chunk_bytes_(std::min(max_chunk_bytes, std::bit_floor(max_buffer_size))),
-      canary_(create_buffer(device, 4, WGPUBufferUsage_Storage)) {}
+      chunk_bytes_(std::min(max_chunk_bytes, std::bit_floor(max_buffer_size))) {}
+
+// Pending calls may write to the caller's buffers, so they still run.
+Queue::~Queue() {
+  try {
+    drain();
+  } catch (const Error&) {
+    native::never_release(device_);
+  }
+}
 
 void Queue::push(WorkPtr work) {
   for_each_buffer(*work, [&](Buffer& buffer) { buffer.last_batch = batch_; });
@@ -158,20 +145,23 @@ void Queue::run_alone(const WorkPtr& work) {
 }
 
 void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
-  // Encoding can lose the device, which no scope hears of.
-  check_alive();
-  submissions_.push_back(native::submit(handle(), commands));
+  // No scope hears of a loss during encoding, or of one that only the driver knows.
+  waiter_.poll();
+  wgpuQueueSubmit(handle(), commands.size(), commands.data());
+  submissions_.push_back(when_done(handle()));
   staged_writes_ = 0;
   ++statistics_.submits;
   if (submissions_.size() > max_submissions_in_flight) {
-    native::wait_for(device_, submissions_.front());
+    if (*submissions_.front() == 0) {
+      waiter_.wait_for(submissions_.front());
+    }
     submissions_.pop_front();
   }
 }
 
 void Queue::drain() {
   flush();
-  native::wait_idle(device_);
+  waiter_.wait_for(when_done(handle()));
   submissions_.clear();
   bytes_in_flight_ = 0;
 }
@@ -187,12 +177,6 @@ void Queue::add_in_flight(std::uint64_t bytes) {
     drain();
   }
   bytes_in_flight_ += bytes;
-}
-
-void Queue::check_alive() const {
-  if (native::find_fault(device_, canary_->handle.get())) {
-    fail(ErrorCode::device_lost, "the device is lost");
-  }
 }
 
 void Queue::check_runnable(const Work& work) const {
@@ -260,7 +244,14 @@ void Queue::read_chunk(const Range& range, std::span<std::byte> bytes) {
     unreported_ = unreported_ == failure ? nullptr : unreported_;
     throw Error(*failure);
   }
-  copy_mapped(device_, staged, bytes);
+  WGPUBuffer staging = staging_->handle.get();
+  if (waiter_.wait_for(map_for_reading(device_, staging, range.size)) !=
+      WGPUMapAsyncStatus_Success) {
+    fail(ErrorCode::device_lost, "cannot read from the device: it is lost");
+  }
+  const void* mapped = wgpuBufferGetConstMappedRange(staging, 0, range.size);
+  std::copy_n(static_cast<const std::byte*>(mapped), bytes.size(), bytes.data());
+  wgpuBufferUnmap(staging);
   submissions_.clear();
   bytes_in_flight_ = 0;
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "gpu/wgpu_native.hpp"
+#include "gpu/waiter.hpp"
 #include "gpu/work.hpp"
 #include "wgk/device.hpp"
 
@@ -18,7 +18,12 @@ namespace wgk::gpu {
 /// have written then carry the failure, which a read throws.
 class Queue {
  public:
-  Queue(WGPUDevice device, std::uint64_t max_buffer_size, Statistics& statistics);
+  /// `instance` may be null.
+  Queue(WGPUInstance instance, WGPUDevice device, std::uint64_t max_buffer_size,
+        Statistics& statistics);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
 
   void push(WorkPtr work);
   [[nodiscard]] bool is_pending(const Buffer& buffer) const { return buffer.last_batch == batch_; }
@@ -38,13 +43,14 @@ class Queue {
 
   /// Must come before creating an encoder or a pipeline, either of which would tell of a lost
   /// device through the callback alone.
-  void check_alive() const;
+  void check_alive() const { waiter_.check_alive(); }
   /// Throws what would make `work` fail now.
   void check_runnable(const Work& work) const;
   /// Throws if the device refuses the commands of `work`, as for a binding that is smaller than
   /// its shader's type. It submits them, with no workgroups.
   void rehearse(const WorkPtr& work);
-  /// For commands that were encoded without error, from work that is runnable.
+  /// For commands that were encoded without error, from work that is runnable. Any others would end
+  /// the process.
   void submit(std::span<const WGPUCommandBuffer> commands);
 
   [[nodiscard]] WGPUQueue handle() const { return handle_.get(); }
@@ -57,9 +63,9 @@ class Queue {
 
   WGPUDevice device_;
   Owned<WGPUQueue> handle_;
+  Waiter waiter_;
   Statistics& statistics_;
   std::uint64_t chunk_bytes_;
-  BufferPtr canary_;  ///< Never used, so a fault in it is the device's.
   BufferPtr staging_;
 
   std::vector<WorkPtr> pending_;
@@ -67,7 +73,7 @@ class Queue {
   std::size_t staged_writes_ = 0;
   std::uint64_t batch_ = 1;
 
-  std::deque<native::SubmissionIndex> submissions_;
+  std::deque<Status> submissions_;
   std::uint64_t bytes_in_flight_ = 0;
   Failure unreported_;
 };

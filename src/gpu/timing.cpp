@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "gpu/bound_call.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/wgpu_native.hpp"
 
 namespace wgk::gpu {
 namespace {

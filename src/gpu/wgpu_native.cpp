@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
@@ -70,14 +71,14 @@ void ignore_error(const WGPUDevice*, WGPUErrorType, WGPUStringView, void*, void*
 
 }  // namespace
 
-std::vector<Owned<WGPUAdapter>> enumerate_adapters() {
+Owned<WGPUInstance> create_instance() {
   // No flag at all would mean the defaults, which can include debugging and validation layers.
   const WGPUInstanceExtras extras{
       .chain = {.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras)},
       .backends = WGPUInstanceBackend_Vulkan | WGPUInstanceBackend_Metal | WGPUInstanceBackend_DX12,
       .flags = WGPUInstanceFlag_DiscardHalLabels};
   const WGPUInstanceDescriptor descriptor{.nextInChain = &extras.chain};
-  const Owned<WGPUInstance> instance(wgpuCreateInstance(&descriptor));
+  Owned<WGPUInstance> instance(wgpuCreateInstance(&descriptor));
   if (!instance) {
     return {};
   }
@@ -87,9 +88,13 @@ std::vector<Owned<WGPUAdapter>> enumerate_adapters() {
     wgpuInstanceAddRef(instance.get());
     return instance.get();
   }();
-  std::vector<WGPUAdapter> handles(wgpuInstanceEnumerateAdapters(instance.get(), nullptr, nullptr));
+  return instance;
+}
+
+std::vector<Owned<WGPUAdapter>> enumerate_adapters(WGPUInstance instance) {
+  std::vector<WGPUAdapter> handles(wgpuInstanceEnumerateAdapters(instance, nullptr, nullptr));
   if (!handles.empty()) {
-    handles.resize(wgpuInstanceEnumerateAdapters(instance.get(), nullptr, handles.data()));
+    handles.resize(wgpuInstanceEnumerateAdapters(instance, nullptr, handles.data()));
   }
   return {handles.begin(), handles.end()};
 }
@@ -200,15 +205,22 @@ std::optional<Error> find_fault(WGPUDevice device, WGPUBuffer buffer) {
   return Error(ErrorCode::invalid_argument, error->what());
 }
 
-SubmissionIndex submit(WGPUQueue queue, std::span<const WGPUCommandBuffer> commands) {
-  return wgpuQueueSubmitForIndex(queue, commands.size(), commands.data());
+void poll(WGPUInstance instance, WGPUDevice device) {
+  if (instance == nullptr) {
+    wgpuDevicePoll(device, 0, nullptr);
+  } else {
+    wgpuInstanceProcessEvents(instance);
+  }
 }
 
-void wait_for(WGPUDevice device, SubmissionIndex submission) {
-  wgpuDevicePoll(device, 1, &submission);
+void never_release(WGPUDevice device) {
+  // The list shows leak checkers that this is meant.
+  static std::mutex mutex;
+  static auto* const kept = new std::vector<WGPUDevice>;
+  wgpuDeviceAddRef(device);
+  const std::scoped_lock lock(mutex);
+  kept->push_back(device);
 }
-
-void wait_idle(WGPUDevice device) { wgpuDevicePoll(device, 1, nullptr); }
 
 double seconds_per_timestamp_tick(WGPUQueue queue) {
   return 1e-9 * wgpuQueueGetTimestampPeriod(queue);

@@ -14,8 +14,9 @@
 // All that is particular to wgpu-native. The rest of the layer uses standard webgpu.h alone.
 namespace wgk::gpu::native {
 
-/// The adapters of Vulkan, Metal and Direct3D 12.
-std::vector<Owned<WGPUAdapter>> enumerate_adapters();
+/// For Vulkan, Metal and Direct3D 12. It may be null.
+Owned<WGPUInstance> create_instance();
+std::vector<Owned<WGPUAdapter>> enumerate_adapters(WGPUInstance instance);
 Owned<WGPUDevice> request_device(WGPUAdapter adapter, std::span<const WGPUFeatureName> features,
                                  const WGPULimits& limits);
 
@@ -31,12 +32,11 @@ std::optional<Error> pop_error_scope(WGPUDevice device);
 /// is then unmapped), it is another device's, or the device is lost.
 std::optional<Error> find_fault(WGPUDevice device, WGPUBuffer buffer);
 
-using SubmissionIndex = std::uint64_t;
-/// Ends the process unless the commands were encoded without error and `find_fault` finds none.
-SubmissionIndex submit(WGPUQueue queue, std::span<const WGPUCommandBuffer> commands);
-void wait_for(WGPUDevice device, SubmissionIndex submission);
-/// Waits for every submission, and runs the callbacks that are due.
-void wait_idle(WGPUDevice device);
+/// Runs the callbacks that are due, without waiting. If the driver has lost the device, then with
+/// `instance` it becomes known to `find_fault`, and with null the process ends.
+void poll(WGPUInstance instance, WGPUDevice device);
+/// The last release of a device that the driver has lost would end the process.
+void never_release(WGPUDevice device);
 
 double seconds_per_timestamp_tick(WGPUQueue queue);
 

@@ -18,7 +18,7 @@ class Application {
   static constexpr WGPUBufferUsage readable_and_writable =
       WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 
-  Application() : adapter_(gpu::choose_adapter("").handle) {
+  Application() : adapter_(gpu::choose_adapter("")) {
     const auto receive = [](WGPURequestDeviceStatus, WGPUDevice device, WGPUStringView,
                             void* destination,
                             void*) { static_cast<Owned<WGPUDevice>*>(destination)->reset(device); };
@@ -29,7 +29,8 @@ class Application {
     queue_.reset(wgpuDeviceGetQueue(device()));
   }
 
-  [[nodiscard]] WGPUAdapter adapter() const { return adapter_.get(); }
+  [[nodiscard]] WGPUInstance instance() const { return adapter_.instance.get(); }
+  [[nodiscard]] WGPUAdapter adapter() const { return adapter_.handle.get(); }
   [[nodiscard]] WGPUDevice device() const { return device_.get(); }
 
   [[nodiscard]] Owned<WGPUBuffer> empty_buffer(std::uint64_t bytes, WGPUBufferUsage usage,
@@ -80,7 +81,7 @@ class Application {
     wgpuQueueSubmit(queue_.get(), 1, &handle);
   }
 
-  Owned<WGPUAdapter> adapter_;
+  gpu::Adapter adapter_;
   Owned<WGPUDevice> device_;
   Owned<WGPUQueue> queue_;
 };

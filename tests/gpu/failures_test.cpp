@@ -174,6 +174,13 @@ TEST_CASE_FIXTURE(Adopted, "on a lost device every use is an error") {
   check_still_works(new_device());
 }
 
+TEST_CASE_FIXTURE(Adopted, "another device's instance is refused") {
+  const Application other;
+  check_throws(invalid, {"instance"},
+               [&] { Device::adopt(application.device(), nullptr, other.instance()); });
+  check_still_works(Device::adopt(application.device(), nullptr, application.instance()));
+}
+
 TEST_CASE_FIXTURE(Adopted, "null handles are refused") {
   check_throws(invalid, {"null"}, [] { Device::adopt(nullptr); });
   check_throws(invalid, {"Add", "null"},
