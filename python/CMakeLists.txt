@@ -4,6 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS core.cpp)
 target_link_libraries(_core PRIVATE wgk_hub wgk_internal)
+target_compile_definitions(_core PRIVATE WGK_VERSION="${PROJECT_VERSION}")
 
 # auditwheel finds the libraries to copy by these paths, and then rewrites them.
 get_filename_component(wgpu_folder ${WgpuNative_LIBRARY} DIRECTORY)

@@ -215,6 +215,7 @@ void bind_tensor_and_kernel(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   nb::register_exception_translator(wgk::translate_error);
+  module.attr("__version__") = WGK_VERSION;
   module.def("view_dlpack", &wgk::view_dlpack);
   module.def("pull", &wgk::pull, wgk::WithoutGil());
   wgk::bind_device(module);

@@ -163,6 +163,11 @@ def test_waiting_releases_the_gil():
         other.join()
 
 
+def test_the_version_is_the_command_s():
+    printed = subprocess.check_output([COMMAND, "--version"], text=True)
+    assert printed.split() == ["wgk", wgk.__version__]
+
+
 def test_the_command_passes_on_its_exit_status():
     assert subprocess.run([COMMAND, "run", "Softmax", "x=[1]", "axis=3"]).returncode == 1
     assert subprocess.run([sys.executable, "-m", "wgk", "--no-such-option"]).returncode == 2

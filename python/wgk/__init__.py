@@ -1,7 +1,7 @@
 """Fast, portable GPU kernels for ONNX operators."""
 
 from ._arrays import TensorLike
-from ._core import DeviceInfo, adapters
+from ._core import DeviceInfo, __version__, adapters
 from ._error import Error, ErrorCode
 from ._hub import Snapshot, pull
 from ._operators import (
@@ -39,6 +39,7 @@ __all__ = [
     "Tensor",
     "TensorLike",
     "TopK",
+    "__version__",
     "adapters",
     "arg_max",
     "arg_min",
