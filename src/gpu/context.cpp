@@ -1,5 +1,8 @@
 #include "gpu/context.hpp"
 
+#include <utility>
+
+#include "core/fail.hpp"
 #include "gpu/adapter.hpp"
 #include "gpu/error_scope.hpp"
 
@@ -49,6 +52,29 @@ Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance ins
   }
 }
 
+std::unique_lock<std::recursive_mutex> Context::lock() {
+  if (CallbackZone::is_entered()) {
+    fail(ErrorCode::invalid_argument,
+         "a WebGPU callback that runs while wgk submits or waits may drop wgk's handles, but not "
+         "use them");
+  }
+  std::unique_lock held(mutex);
+  const std::scoped_lock guard(returned_mutex);
+  for (BufferPtr& buffer : std::exchange(returned, {})) {
+    pool.give_back(std::move(buffer));
+  }
+  return held;
+}
+
+void Context::give_back(BufferPtr buffer) {
+  if (const std::unique_lock held(mutex, std::try_to_lock); held) {
+    pool.give_back(std::move(buffer));
+  } else {
+    const std::scoped_lock guard(returned_mutex);
+    returned.push_back(std::move(buffer));
+  }
+}
+
 Lease::Lease(ContextPtr context, std::uint64_t bytes, Contents contents)
     : context_(std::move(context)),
       buffer_(context_->pool.take(bytes, contents)),
@@ -61,8 +87,7 @@ Lease::Lease(ContextPtr context, WGPUBuffer callers_buffer)
 
 Lease::~Lease() {
   if (from_pool_) {
-    const auto lock = context_->lock();
-    context_->pool.give_back(std::move(buffer_));
+    context_->give_back(std::move(buffer_));
   }
 }
 

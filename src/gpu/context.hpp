@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "gpu/buffer_pool.hpp"
 #include "gpu/internal.hpp"
@@ -17,7 +18,11 @@ struct Context {
   /// `adapter` and `instance` may be null.
   Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance);
 
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock() { return std::unique_lock(mutex); }
+  /// Throws in an application's callback that has interrupted wgk, on any device.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
+  /// Returns a buffer to the pool. It never waits for the lock, since a callback may drop a tensor
+  /// while its thread holds another device's.
+  void give_back(BufferPtr buffer);
   [[nodiscard]] std::uint64_t limit(std::string_view name) const {
     return info.limits.find(name)->second;
   }
@@ -36,6 +41,10 @@ struct Context {
   LruCache<std::shared_ptr<Programs>> loaded;
   Chooser chooser;
   std::uint64_t chooser_version = 0;
+
+  /// Given back while another thread held the lock. The next to take it pools them.
+  std::vector<BufferPtr> returned;
+  std::mutex returned_mutex;
 };
 
 using ContextPtr = std::shared_ptr<Context>;

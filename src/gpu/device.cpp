@@ -89,6 +89,8 @@ Tensor Device::wrap(WGPUBuffer buffer, std::uint64_t offset, DType dtype, Shape 
     fail(ErrorCode::invalid_argument, "cannot wrap a buffer that lacks the usage Storage");
   }
   const auto lock = context_->lock();
+  // A lost device's buffers count as destroyed.
+  context_->queue.check_alive();
   if (const std::optional<Error> fault = gpu::native::find_fault(native_device(), buffer)) {
     fail(fault->code(), "cannot wrap the buffer: {}", fault->what());
   }

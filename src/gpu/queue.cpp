@@ -64,7 +64,9 @@ Queue::~Queue() {
   try {
     drain();
   } catch (const Error&) {
-    native::never_release(device_);
+    if (!waiter_.still_reports(when_done(handle()))) {
+      native::never_release(device_);
+    }
   }
 }
 
@@ -81,7 +83,8 @@ void Queue::flush() {
   const std::vector<WorkPtr> batch = std::exchange(pending_, {});
   pending_dispatches_ = 0;
   ++batch_;
-  check_alive();
+  // Before the buffers are checked, because a callback may destroy one.
+  waiter_.poll();
   if (!batch.empty()) {
     try {
       if (is_sound(batch)) {
@@ -145,8 +148,9 @@ void Queue::run_alone(const WorkPtr& work) {
 }
 
 void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
-  // No scope hears of a loss during encoding, or of one that only the driver knows.
-  waiter_.poll();
+  // Encoding can lose the device, which no scope hears of.
+  check_alive();
+  const CallbackZone zone;
   wgpuQueueSubmit(handle(), commands.size(), commands.data());
   submissions_.push_back(when_done(handle()));
   staged_writes_ = 0;
@@ -189,7 +193,7 @@ void Queue::check_runnable(const Work& work) const {
 
 // wgpu-native never frees a command buffer that is finished and not submitted.
 void Queue::rehearse(const WorkPtr& work) {
-  check_alive();
+  waiter_.poll();
   for_each_buffer(*work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
   const Owned<WGPUCommandBuffer> commands = encode(device_, {&work, 1}, Workgroups::none);
   submit(std::array{commands.get()});

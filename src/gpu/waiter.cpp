@@ -18,6 +18,9 @@ constexpr Clock::duration spin_time = std::chrono::microseconds(200);
 // After that, a sleep is this share of the time waited, so that little is overslept.
 constexpr int sleeps_per_wait = 32;
 constexpr Clock::duration longest_sleep = std::chrono::milliseconds(1);
+constexpr Clock::duration patience_with_lost_device = std::chrono::milliseconds(250);
+// Another thread's poll may take the callback that tells, and not have run it yet.
+constexpr int instance_probes = 8;
 
 void report(void* shared_status, int result) {
   const std::unique_ptr<Status> status(static_cast<Status*>(shared_status));
@@ -49,6 +52,11 @@ Status map_for_reading(WGPUDevice device, WGPUBuffer buffer, std::uint64_t size)
   return status;
 }
 
+int& CallbackZone::depth() {
+  thread_local int zones = 0;
+  return zones;
+}
+
 Waiter::Waiter(WGPUInstance instance, WGPUDevice device)
     : device_(device), canary_(create_buffer(device, 4, WGPUBufferUsage_Storage)) {
   if (instance == nullptr) {
@@ -56,13 +64,21 @@ Waiter::Waiter(WGPUInstance instance, WGPUDevice device)
   }
   wgpuInstanceAddRef(instance);
   instance_.reset(instance);
-  // Another instance would leave every wait unanswered. An unused buffer maps at the first poll.
-  const BufferPtr probe = create_buffer(device, 4, WGPUBufferUsage_MapRead);
-  const Status mapped = map_for_reading(device, probe->handle.get(), 4);
-  poll();
-  if (*mapped == 0) {
-    fail(ErrorCode::invalid_argument, "the instance is not the one that the device comes from");
+  // Another instance would leave every wait unanswered.
+  for (int probe = 0; probe < instance_probes; ++probe) {
+    if (hears_device()) {
+      return;
+    }
   }
+  fail(ErrorCode::invalid_argument, "the instance is not the one that the device comes from");
+}
+
+// An unused buffer maps at the first poll.
+bool Waiter::hears_device() const {
+  const BufferPtr probe = create_buffer(device_, 4, WGPUBufferUsage_MapRead);
+  const Status mapped = map_for_reading(device_, probe->handle.get(), 4);
+  poll();
+  return *mapped != 0;
 }
 
 void Waiter::check_alive() const {
@@ -71,8 +87,13 @@ void Waiter::check_alive() const {
   }
 }
 
-void Waiter::poll() const {
+void Waiter::run_callbacks() const {
+  const CallbackZone zone;
   native::poll(instance_.get(), device_);
+}
+
+void Waiter::poll() const {
+  run_callbacks();
   check_alive();
 }
 
@@ -87,6 +108,14 @@ int Waiter::wait_for(const Status& status) const {
     }
   }
   return *status;
+}
+
+bool Waiter::still_reports(const Status& status) const {
+  const Clock::time_point deadline = Clock::now() + patience_with_lost_device;
+  for (run_callbacks(); *status == 0 && Clock::now() < deadline; run_callbacks()) {
+    std::this_thread::sleep_for(longest_sleep);
+  }
+  return *status != 0;
 }
 
 }  // namespace wgk::gpu

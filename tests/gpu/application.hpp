@@ -18,7 +18,8 @@ class Application {
   static constexpr WGPUBufferUsage readable_and_writable =
       WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 
-  Application() : adapter_(gpu::choose_adapter("")) {
+  Application() : Application(gpu::choose_adapter("")) {}
+  explicit Application(gpu::Adapter chosen) : adapter_(std::move(chosen)) {
     const auto receive = [](WGPURequestDeviceStatus, WGPUDevice device, WGPUStringView,
                             void* destination,
                             void*) { static_cast<Owned<WGPUDevice>*>(destination)->reset(device); };
@@ -44,6 +45,23 @@ class Application {
     Owned<WGPUBuffer> created = empty_buffer(4 * contents.size(), readable_and_writable);
     wgpuQueueWriteBuffer(queue_.get(), created.get(), 0, contents.data(), 4 * contents.size());
     return created;
+  }
+
+  /// The same instance and adapter, for a second device.
+  [[nodiscard]] gpu::Adapter shared_adapter() const {
+    wgpuAdapterAddRef(adapter());
+    return {adapter_.instance, Owned<WGPUAdapter>(adapter()), adapter_.info};
+  }
+
+  /// Has WebGPU call `action` once all that is submitted has run.
+  void when_done(std::function<void()> action) const {
+    using Action = std::function<void()>;
+    const auto receive = [](WGPUQueueWorkDoneStatus, void* held, void*) {
+      (*std::unique_ptr<Action>(static_cast<Action*>(held)))();
+    };
+    wgpuQueueOnSubmittedWorkDone(queue_.get(), {.mode = WGPUCallbackMode_AllowSpontaneous,
+                                                .callback = receive,
+                                                .userdata1 = new Action(std::move(action))});
   }
 
   /// Submits one compute pass, which `record` fills.

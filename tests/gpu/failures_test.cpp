@@ -174,6 +174,28 @@ TEST_CASE_FIXTURE(Adopted, "on a lost device every use is an error") {
   check_still_works(new_device());
 }
 
+TEST_CASE("a device that its application destroys first is still released") {
+  const auto threads_after_a_device = [](bool has_instance) {
+    {
+      const Application application;
+      const Device gpu = Device::adopt(application.device(), nullptr,
+                                       has_instance ? application.instance() : nullptr);
+      check_still_works(gpu);
+      wgpuDeviceDestroy(application.device());
+    }
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+  };
+  // Each device has threads of the driver's. One that has been joined may be listed a moment
+  // longer.
+  const auto before = threads_after_a_device(true);
+  for (const bool has_instance : {true, false}) {
+    for (int device = 0; device < 7; ++device) {
+      threads_after_a_device(has_instance);
+    }
+    CHECK(threads_after_a_device(has_instance) < before + 8);
+  }
+}
+
 TEST_CASE_FIXTURE(Adopted, "another device's instance is refused") {
   const Application other;
   check_throws(invalid, {"instance"},
