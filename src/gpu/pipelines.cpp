@@ -37,6 +37,10 @@ void check_compiled(ErrorScope& scope, const plan::Pass& pass) {
 }
 
 Owned<WGPUShaderModule> create_module(WGPUDevice device, const plan::Pass& pass) {
+  if (const std::size_t links = native::longest_chain(pass.wgsl); links > native::max_chain_links) {
+    fail(ErrorCode::limit_exceeded, "{} chains {} operators or else-branches, over the limit of {}",
+         pass.shader, links, native::max_chain_links);
+  }
   const std::string wgsl = native::adapt_wgsl(pass.wgsl);
   const WGPUShaderSourceWGSL source{.chain = {.sType = WGPUSType_ShaderSourceWGSL},
                                     .code = to_wgpu(wgsl)};

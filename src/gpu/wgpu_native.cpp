@@ -158,6 +158,28 @@ void add_unreported_facts(DeviceInfo& info) {
   info.subgroup_max_size = sizes.max;
 }
 
+std::size_t longest_chain(std::string_view wgsl) {
+  constexpr std::string_view operators = "+-*/%&|^";
+  // For each open bracket or block, the links of the chain that is being read in it.
+  std::vector<std::size_t> links{0};
+  std::size_t longest = 0;
+  bool follows_else = false;
+  plan::WgslTokens tokens(wgsl);
+  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token == "(" || token == "[" || token == "{") {
+      links.push_back(0);
+    } else if ((token == ")" || token == "]" || token == "}") && links.size() > 1) {
+      links.pop_back();
+    } else if (token == ";" || token == "," || (token == "if" && !follows_else)) {
+      links.back() = 0;
+    } else if (token == "else" || operators.find(token.front()) != std::string_view::npos) {
+      longest = std::max(longest, ++links.back());
+    }
+    follows_else = token == "else";
+  }
+  return longest;
+}
+
 std::string adapt_wgsl(std::string_view wgsl) {
   std::string adapted(wgsl);
   std::vector<std::string_view> directive;

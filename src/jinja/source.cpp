@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "jinja/budget.hpp"
@@ -13,6 +14,13 @@ namespace {
 
 std::size_t count_lines(std::string_view text) {
   return static_cast<std::size_t>(std::ranges::count(text, '\n'));
+}
+
+// A shader compiler takes UTF-8 on trust, so a comment in Latin-1 could swallow the next line.
+// Stray bytes become U+FFFD, as in a browser.
+std::string as_utf8(std::string_view bytes) {
+  using nlohmann::json;
+  return json::parse(json(bytes).dump(-1, ' ', false, json::error_handler_t::replace));
 }
 
 std::string clean(std::string_view text) {
@@ -105,6 +113,9 @@ class Splicer {
     if (std::ranges::find(open_files_, file.name) != open_files_.end()) {
       refuse("the includes form a cycle: {} -> {}", fmt::join(open_files_, " -> "), file.name);
     }
+    if (file.text.find('\0') != std::string::npos) {
+      refuse("{} holds zero bytes; if it is UTF-16, save it as UTF-8", file.name);
+    }
     bytes_ += file.text.size();
     check_limit(bytes_, limits::source_bytes, "bytes of source");
   }
@@ -122,7 +133,7 @@ class Splicer {
 
   void add(const SourceFile& file) {
     open_files_.push_back(file.name);
-    const std::string cleaned = clean(file.text);
+    const std::string cleaned = clean(as_utf8(file.text));
     const std::string_view text = cleaned;
     std::size_t done = 0;
     std::size_t line = 1;

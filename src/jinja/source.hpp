@@ -32,8 +32,8 @@ struct Source {
   [[nodiscard]] std::string locate(std::size_t offset) const;
 };
 
-/// Also drops each file's byte order mark and turns its CRLF into LF. With no loader, an include is
-/// an error.
+/// Also drops each file's byte order mark, turns its CRLF into LF and replaces bytes that are not
+/// UTF-8. With no loader, an include is an error.
 Source splice_includes(const SourceFile& root, const Loader& load = {});
 
 }  // namespace wgk::jinja

@@ -102,6 +102,14 @@ TEST_CASE("a byte order mark and CRLF change nothing") {
                {{"a", "\xEF\xBB\xBFx\r\n"}}) == "x\nb");
 }
 
+TEST_CASE("output is UTF-8, whatever the template's encoding") {
+  CHECK(render("// caf\xE9\n{% include 'a' %}", {{"a", "\xF0\n// café"}}) ==
+        "// caf\uFFFD\n\uFFFD\n// café");
+  CHECK(render("{{ 'éa'[0] }}{{ 'éa'[:1] }}{{ 'aé'[::-1] }}") == "éééa");
+  CHECK(refusal(std::string("\xFF\xFE/\0/\0", 6)) ==
+        doctest::Contains("if it is UTF-16, save it as UTF-8"));
+}
+
 TEST_CASE("errors name the original file and line") {
   const Files files{{"fine", "1\n2\n3\n"},
                     {"syntax", "\n{{ 1 + }}\n"},
