@@ -8,6 +8,7 @@
 #include "cli/tensor_text.hpp"
 #include "cli/typed_call.hpp"
 #include "core/fail.hpp"
+#include "core/names.hpp"
 #include "gpu/internal.hpp"
 #include "io/tensor_file.hpp"
 
@@ -35,7 +36,12 @@ std::vector<std::string> required_outputs(const package::Manifest& manifest) {
 Destination parse_destination(const package::Manifest& manifest, const std::string& word) {
   const std::size_t end = word.find_first_of("=/.");
   if (end != std::string::npos && word[end] == '=') {
-    return {word.substr(0, end), word.substr(end + 1)};
+    const std::string name = word.substr(0, end);
+    if (package::find_named(manifest.outputs, name) == nullptr) {
+      fail(ErrorCode::invalid_argument, "{}: {} (a file of that whole name is ./{})", manifest.name,
+           unknown_name("output", name, package::names_of(manifest.outputs)), word);
+    }
+    return {name, word.substr(end + 1)};
   }
   const std::vector<std::string> required = required_outputs(manifest);
   if (required.size() != 1 || package::find_named(manifest.outputs, word) != nullptr) {
@@ -79,7 +85,7 @@ Call upload(const Device& device, const plan::Plan& plan, const TypedCall& typed
   for (const plan::Port& port : plan.ports) {
     const Storage storage = gpu::storage_of(port);
     if (const auto given = typed.given.find(port.name); given != typed.given.end()) {
-      call.inputs[port.name] = device.upload(given->second, storage);
+      call.inputs[port.name] = device.upload(given->second(), storage);
     } else if (port.is_input) {
       call.inputs[port.name] =
           device.upload(testing::generate(port.type, typed.random.at(port.name)), storage);

@@ -75,7 +75,8 @@ HostTensor read_tensor(std::string_view text, const io::ReadOptions& options) {
     }
   }
   fail(ErrorCode::invalid_file,
-       "there is no file \"{}\", nor is that a tensor such as [1,2,3] or random:float32:2x3", text);
+       "there is no file \"{}\", nor is that a tensor such as [1,2,3] or random:float32:2x3{}",
+       text, path_suggestion(head));
 }
 
 void set_input(TypedCall& call, const std::string& name, std::string_view text, std::uint64_t seed,
@@ -86,8 +87,9 @@ void set_input(TypedCall& call, const std::string& name, std::string_view text, 
     call.request.inputs[name] = type;
     return;
   }
-  const HostTensor& tensor = call.given[name] = read_tensor(text, options);
-  call.request.inputs[name] = {tensor.dtype, tensor.shape};
+  const HostTensor header = read_tensor(text, {.cast = options.cast, .header_only = true});
+  call.request.inputs[name] = {header.dtype, header.shape};
+  call.given[name] = [text = std::string(text), options] { return read_tensor(text, options); };
 }
 
 /// Returns false if the manifest has no such name.
@@ -182,7 +184,8 @@ std::optional<plan::Profile> read_profile(const Options& options, const plan::Pl
     return std::nullopt;
   }
   if (!is_file(options.profile)) {
-    fail(ErrorCode::invalid_file, "there is no profile \"{}\"", options.profile);
+    fail(ErrorCode::invalid_file, "there is no profile \"{}\"{}", options.profile,
+         path_suggestion(options.profile));
   }
   try {
     plan::Profile profile = plan::Profile::read(options.profile, planner.device());

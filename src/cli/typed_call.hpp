@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,12 +15,13 @@ namespace wgk::cli {
 /// A call as the command line gives it.
 struct TypedCall {
   plan::Request request;
-  testing::HostTensors given;  ///< Inline inputs, and those from files.
+  /// Reads an inline input or a file's data, which can wait until the call is known to be legal.
+  std::map<std::string, std::function<HostTensor()>, std::less<>> given;
   /// Recipes for the other inputs, which only commands that run them follow.
   std::map<std::string, testing::Data, std::less<>> random;
 };
 
-/// Reads NAME=VALUE words, and the files that they name. `cast` is `--cast`.
+/// Reads NAME=VALUE words, and the headers of the files that they name. `cast` is `--cast`.
 TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::string>& words,
                      const std::string& cast);
 /// The call of `run`, `explain` and `export`, with `--variant` and `--tunable`.

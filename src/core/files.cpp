@@ -7,11 +7,16 @@
 #include <system_error>
 
 #include "core/fail.hpp"
+#include "core/names.hpp"
 
 namespace wgk {
 namespace {
 
 namespace fs = std::filesystem;
+
+// A huge folder must not hold up an error.
+constexpr std::size_t most_neighbours = 4096;
+constexpr int most_links = 40;
 
 [[noreturn]] void cannot(std::string_view verb, const fs::path& path, std::string_view cause) {
   fail(ErrorCode::invalid_file, "cannot {} {}: {}", verb, path.string(), cause);
@@ -31,7 +36,7 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
   if (error) {
-    cannot("read", path, error.message());
+    cannot("read", path, error.message() + path_suggestion(path));
   }
   require_regular("read", path, status);
   const std::uintmax_t size = fs::file_size(path, error);
@@ -50,6 +55,21 @@ std::string read_file(const fs::path& path, std::uint64_t max_bytes) {
   return contents;
 }
 
+std::string path_suggestion(const fs::path& path) {
+  const fs::path named = path.has_filename() ? path : path.parent_path();
+  const fs::path name = named.filename();
+  std::error_code error;
+  std::vector<std::string> neighbours;
+  for (fs::directory_iterator entry(fs::path(".") / named.parent_path(), error), end;
+       entry != end && neighbours.size() < most_neighbours; entry.increment(error)) {
+    if (entry->path().filename() != name) {
+      neighbours.push_back(entry->path().filename().string());
+    }
+  }
+  std::ranges::sort(neighbours);
+  return suggestion(name.string(), neighbours);
+}
+
 StagedFiles::~StagedFiles() {
   for (const Entry& entry : entries_) {
     std::error_code ignored;
@@ -58,9 +78,17 @@ StagedFiles::~StagedFiles() {
 }
 
 void StagedFiles::add(const fs::path& path, std::span<const std::string_view> parts) {
-  // Writing through a link keeps the link.
+  // Writing through a link keeps the link, also where its target is yet to be made.
   std::error_code error;
-  const fs::path destination = fs::weakly_canonical(fs::absolute(path, error), error);
+  fs::path destination = fs::weakly_canonical(fs::absolute(path, error), error);
+  std::error_code absent;
+  for (int links = 0; !error && fs::is_symlink(destination, absent); ++links) {
+    if (links == most_links) {
+      cannot("write", path, "its links form a cycle");
+    }
+    destination =
+        fs::weakly_canonical(destination.parent_path() / fs::read_symlink(destination), error);
+  }
   if (error || !destination.has_filename()) {
     cannot("write", path, error ? error.message() : "it names no file");
   }

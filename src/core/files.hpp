@@ -12,6 +12,9 @@ namespace wgk {
 /// A whole regular file. One larger than `max_bytes` is refused before it is read.
 std::string read_file(const std::filesystem::path& path, std::uint64_t max_bytes);
 
+/// For a path that does not exist, `; did you mean "logits.npy"?` if its folder holds a near name.
+std::string path_suggestion(const std::filesystem::path& path);
+
 /// Writes files beside their destinations and renames them into place on `commit`.
 /// Without a commit, every destination stays as it was.
 class StagedFiles {

@@ -67,11 +67,16 @@ const std::string* nearest(std::string_view name, const std::vector<std::string>
 
 }  // namespace
 
+std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
+  const std::string* near = nearest(name, known);
+  return near == nullptr ? "" : fmt::format("; did you mean {:?}?", *near);
+}
+
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& known) {
   const std::string start = fmt::format("unknown {} {:?}", kind, name.substr(0, longest_name));
-  if (const std::string* near = nearest(name, known)) {
-    return fmt::format("{}; did you mean {:?}?", start, *near);
+  if (const std::string near = suggestion(name, known); !near.empty()) {
+    return start + near;
   }
   if (known.empty()) {
     return start + "; there are none";

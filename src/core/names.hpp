@@ -6,6 +6,9 @@
 
 namespace wgk {
 
+/// `; did you mean "axis"?`, or nothing when no known name is near.
+std::string suggestion(std::string_view name, const std::vector<std::string>& known);
+
 /// `unknown attribute "axsi"; did you mean "axis"?`, or the known names when none is near.
 std::string unknown_name(std::string_view kind, std::string_view name,
                          const std::vector<std::string>& known);

@@ -138,6 +138,9 @@ HostTensor load(Source& source, const StoredTensor& stored, const ReadOptions& o
   }
   const std::uint64_t bytes = stored_bytes(source, stored);
   source.require(stored.offset, bytes, "the data");
+  if (options.header_only) {
+    return {stored.dtype ? *stored.dtype : *options.cast, stored.shape, {}};
+  }
   HostTensor tensor{stored.dtype.value_or(DType::uint64), stored.shape,
                     std::vector<std::byte>(bytes)};
   source.read(stored.offset, tensor.bytes);

@@ -18,6 +18,8 @@ inline constexpr std::uint64_t max_safetensors_header_bytes = 1U << 24U;
 struct ReadOptions {
   /// The type that float64 data is converted to (`--cast`). Without it, float64 is refused.
   std::optional<DType> cast;
+  /// Checks the file, and gives the type and shape with no bytes.
+  bool header_only = false;
 };
 
 /// A NumPy file of version 1, 2 or 3, in either order and either endianness.

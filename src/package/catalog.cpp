@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "core/fail.hpp"
+#include "core/files.hpp"
 #include "core/names.hpp"
 #include "package/family.hpp"
 
@@ -62,7 +63,8 @@ PackagePtr load_folder(const fs::path& location, ExtraTypes extra_types) {
   fail(ErrorCode::invalid_file, "{} is not a package: {}", location.string(),
        is_there(location) ? "it has no manifest.json, build/webgpu/manifest.json or family.json"
                           : "there is no such folder (a Hub repository is org/name@revision, and "
-                            "in C++ goes to wgk::hub::load)");
+                            "in C++ goes to wgk::hub::load)" +
+                                path_suggestion(location));
 }
 
 PackagePtr load_files(std::map<std::string, std::string> files) {

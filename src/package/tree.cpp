@@ -20,7 +20,7 @@ class DiskTree final : public Tree {
     root_ = fs::canonical(shown_, error);
     if (error || !fs::is_directory(root_, error)) {
       fail(ErrorCode::invalid_file, "cannot open the folder {}: {}", shown_.string(),
-           error ? error.message() : "it is a file");
+           error ? error.message() + path_suggestion(shown_) : "it is a file");
     }
   }
 
@@ -33,9 +33,12 @@ class DiskTree final : public Tree {
     std::error_code error;
     const fs::path real = fs::canonical(root_ / path, error);
     if (error) {
-      fail(ErrorCode::invalid_package, "cannot read {}: {}", show(path), error.message());
+      std::error_code ignored;
+      const fs::path wanted = fs::weakly_canonical(root_ / path, ignored);
+      fail(ErrorCode::invalid_package, "cannot read {}: {}{}", show(path), error.message(),
+           is_inside(wanted) ? path_suggestion(wanted) : "");
     }
-    if (std::ranges::mismatch(root_, real).in1 != root_.end()) {
+    if (!is_inside(real)) {
       fail(ErrorCode::invalid_package, "{} is a link that leaves the folder {}", show(path),
            shown_.string());
     }
@@ -61,6 +64,10 @@ class DiskTree final : public Tree {
   }
 
  private:
+  [[nodiscard]] bool is_inside(const fs::path& real) const {
+    return std::ranges::mismatch(root_, real).in1 == root_.end();
+  }
+
   fs::path shown_;
   fs::path root_;
 };

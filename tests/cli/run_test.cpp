@@ -89,6 +89,50 @@ TEST_CASE("a failure leaves every output as it was") {
   CHECK(std::ranges::distance(std::filesystem::directory_iterator(here.path())) == 4);
 }
 
+TEST_CASE("a file that the device cannot take is refused by its header") {
+  const Workspace here;
+  // A sparse file, which no machine's memory holds.
+  const std::string header = io::npy_header(DType::float32, {1 << 19, 1 << 19});
+  here.write("x.npy", header);
+  std::filesystem::resize_file(here / "x.npy", header.size() + (std::uint64_t{4} << 38));
+  CHECK(here.refusal("run Softmax x=x.npy") == Contains("over the device's"));
+  CHECK(here.refusal("explain Softmax x=x.npy") == Contains("over the device's"));
+}
+
+TEST_CASE("a misspelt path gets the nearest one") {
+  const Workspace here;
+  here.write("logits.npy", npy_of_123());
+  CHECK(here.refusal("run Softmax x=logist.npy") == Contains("did you mean \"logits.npy\""));
+  CHECK(here.refusal("run ./scael/ x=[1]") == Contains("did you mean \"scale\""));
+  CHECK(here.refusal("list --kernels scael") == Contains("did you mean \"scale\""));
+  CHECK(here.refusal("test Softmax --cases scale/tset.json") ==
+        Contains("did you mean \"test.json"));
+  CHECK(here.refusal("run Softmax x=[1] -o lr=0.1.npy") == Contains("./lr=0.1.npy"));
+  here.write("scale/header.wgsl", "");
+  here.edit("scale/scale.wgsl.jinja", "@compute", "{% include 'haeder.wgsl' %}@compute");
+  CHECK(here.refusal("run ./scale x=[1]") == Contains("did you mean \"header.wgsl\""));
+}
+
+TEST_CASE("a comment in Latin-1 changes no result") {
+  const Workspace here;
+  here.edit("scale/scale.wgsl.jinja", "  y[id.x]", "  // caf\xE9\n  y[id.x]");
+  CHECK(here.output("run ./scale x=1.5 factor=4") == "y: float32 []\n6.0000\n");
+}
+
+TEST_CASE("a chain that would overflow the shader compiler's stack is refused") {
+  const auto run_with = [](const std::string& statement) {
+    const Workspace here;
+    here.edit("scale/scale.wgsl.jinja", "  y[id.x]", statement + "  y[id.x]");
+    return here.wgk("run ./scale x=1.5 factor=4");
+  };
+  CHECK(run_with("state = state" + repeat(" | state", 4096) + ";").out == Contains("6.0000"));
+  CHECK(run_with(repeat("if (1 > 2 - 1) {} else {}", 5000)).out == Contains("6.0000"));
+  CHECK(run_with("state = state" + repeat(" + min(state, 1u)", 20000) + ";").err ==
+        Contains("chains 20000 operators or else-branches, over the limit of 4096"));
+  CHECK(run_with("if (state == 0u) {}" + repeat(" else if (state == 1u) { return; }", 20000)).err ==
+        Contains("chains 20000"));
+}
+
 TEST_CASE("a bad tensor's message names the cause") {
   const Workspace here;
   for (const auto& [text, cause] : Files{{"[[1,2],[3]]", "lengths 2 and 1"},

@@ -66,5 +66,18 @@ TEST_CASE("replacing a file keeps its permissions and the link to it") {
   CHECK(fs::status(folder / "real").permissions() == owner_only);
 }
 
+TEST_CASE("a link's target is made if it is missing") {
+  const TempFolder folder;
+  fs::create_symlink("real", folder / "second");
+  fs::create_symlink("second", folder / "first");
+  fs::create_symlink("absent/../cycle", folder / "cycle");
+  StagedFiles staged;
+  staged.add(folder / "first", "1");
+  CHECK(failure(invalid_file, [&] { staged.add(folder / "cycle", "2"); }) == Contains("a cycle"));
+  staged.commit();
+  CHECK(fs::is_symlink(folder / "first"));
+  CHECK(read_file(folder / "real", 1) == "1");
+}
+
 }  // namespace
 }  // namespace wgk::test
