@@ -1,5 +1,8 @@
 #include "gpu/context.hpp"
 
+#include <pthread.h>
+
+#include <tuple>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -10,6 +13,13 @@ namespace wgk::gpu {
 namespace {
 
 constexpr std::size_t max_loaded_packages = 64;
+
+// How many times `fork` lies between the first device's process and this one.
+unsigned fork_count() {
+  static unsigned count = 0;
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
+  return count;
+}
 
 // A software adapter's subgroup size follows the CPU's vector width, and is the same in every
 // pipeline.
@@ -40,7 +50,8 @@ std::uint32_t measure_subgroup_size(Context& context) {
 }  // namespace
 
 Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance)
-    : device(std::move(handle)),
+    : forks_at_opening(fork_count()),
+      device(std::move(handle)),
       info(describe(device.get(), adapter)),
       queue(instance, device.get(), limit("maxBufferSize"), statistics),
       pool(device.get(), limit("maxBufferSize"), queue, statistics),
@@ -52,7 +63,23 @@ Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance ins
   }
 }
 
+ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance) {
+  // Closing an inherited device would wait for threads that are not there.
+  const auto close = [](const Context* context) {
+    if (!context->is_inherited()) {
+      delete context;
+    }
+  };
+  return {new Context(std::move(handle), adapter, instance), close};
+}
+
+bool Context::is_inherited() const { return fork_count() != forks_at_opening; }
+
 std::unique_lock<std::recursive_mutex> Context::lock() {
+  if (is_inherited()) {
+    fail(ErrorCode::device_lost,
+         "the device was opened before a fork; open a new one in the child");
+  }
   if (CallbackZone::is_entered()) {
     fail(ErrorCode::invalid_argument,
          "a WebGPU callback that runs while wgk submits or waits may drop wgk's handles, but not "
@@ -67,6 +94,11 @@ std::unique_lock<std::recursive_mutex> Context::lock() {
 }
 
 void Context::give_back(BufferPtr buffer) {
+  // The driver's memory may be shared with the parent, so the child frees none of it.
+  if (is_inherited()) {
+    std::ignore = new BufferPtr(std::move(buffer));
+    return;
+  }
   if (const std::unique_lock held(mutex, std::try_to_lock); held) {
     pool.give_back(std::move(buffer));
   } else {

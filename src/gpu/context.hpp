@@ -18,7 +18,7 @@ struct Context {
   /// `adapter` and `instance` may be null.
   Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance);
 
-  /// Throws in an application's callback that has interrupted wgk, on any device.
+  /// Throws in an application's callback that has interrupted wgk, on any device, and after `fork`.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
   /// Returns a buffer to the pool. It never waits for the lock, since a callback may drop a tensor
   /// while its thread holds another device's.
@@ -27,6 +27,10 @@ struct Context {
     return info.limits.find(name)->second;
   }
 
+  /// Whether this process is a fork of the one that has the driver's threads.
+  [[nodiscard]] bool is_inherited() const;
+
+  unsigned forks_at_opening;
   /// Recursive because a tensor, which takes it to give back its buffer, may die under it.
   std::recursive_mutex mutex;
   Owned<WGPUDevice> device;
@@ -48,6 +52,8 @@ struct Context {
 };
 
 using ContextPtr = std::shared_ptr<Context>;
+
+ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance);
 
 /// A buffer that is in use. One from the pool goes back there when the lease ends.
 class Lease {

@@ -13,8 +13,8 @@ namespace wgk {
 namespace {
 
 gpu::ContextPtr open_context(const gpu::Adapter& adapter, const DeviceOptions& options) {
-  return std::make_shared<gpu::Context>(gpu::open_device(adapter, options), adapter.handle.get(),
-                                        adapter.instance.get());
+  return gpu::make_context(gpu::open_device(adapter, options), adapter.handle.get(),
+                           adapter.instance.get());
 }
 
 void note_software_adapter(const DeviceInfo& info) {
@@ -40,7 +40,7 @@ Device Device::adopt(WGPUDevice device, WGPUAdapter adapter, WGPUInstance instan
     fail(ErrorCode::invalid_argument, "cannot adopt a null device");
   }
   wgpuDeviceAddRef(device);
-  return Device(std::make_shared<gpu::Context>(gpu::Owned<WGPUDevice>(device), adapter, instance));
+  return Device(gpu::make_context(gpu::Owned<WGPUDevice>(device), adapter, instance));
 }
 
 std::vector<DeviceInfo> Device::adapters() {
