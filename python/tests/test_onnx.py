@@ -80,17 +80,31 @@ def test_unsupported_nodes_are_all_named():
         wgk.onnx.prepare(graph)
 
 
+def test_all_that_cannot_run_is_named_at_once():
+    body = "c = Constant<value = double[1] {1}>() y = NotInOnnx(c) z = Relu(y)"
+    graph = model(18, "() => (double[1] z)", body)
+    graph.graph.sparse_initializer.add().values.name = "s"
+    with pytest.raises(wgk.Error, match=r'NotInOnnx.*Relu.*"s" is a sparse.*"c" is float64'):
+        wgk.onnx.prepare(graph)
+    with pytest.raises(wgk.Error, match=r"onnx\.load"):
+        wgk.onnx.prepare("head.onnx")
+    with pytest.raises(wgk.Error, match='"x": WebGPU has no uint16'):
+        wgk.onnx.run_node(onnx.helper.make_node("ArgMax", ["x"], ["y"]), [np.uint16([1])])
+
+
 @pytest.mark.parametrize(
     ("opset", "inputs", "message"),
     [
         (13, [], r"takes the inputs \['x'\]"),
         (13, {"z": X}, r"not \['z'\]"),
         (13, [X.astype(np.float64)], '"x" must be float32, not float64'),
-        (13, [X[0, 0]], 'Softmax node "y".*axis'),
-        (11, [X[0, 0]], 'Softmax node "y".*axis'),
+        (13, [X[None]], r'"x" must have shape \[\?, 3, 4\], not \[1, 2, 3, 4\]'),
+        (13, [X.reshape(2, 4, 3)], "must have shape"),
+        (13, [X[:1]], 'Softmax node "y".*axis'),
+        (11, [X[:1]], 'Softmax node "y".*axis'),
     ],
 )
 def test_bad_inputs(opset, inputs, message):
-    graph = model(opset, "(float[2,3,4] x) => (float[2,3,4] y)", "y = Softmax<axis = 2>(x)")
+    graph = model(opset, "(float[N,3,4] x) => (float[N,3,4] y)", "y = Softmax<axis = 3>(x)")
     with pytest.raises(wgk.Error, match=message):
         wgk.onnx.run_model(graph, inputs)

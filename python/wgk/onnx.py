@@ -65,13 +65,41 @@ def _is_supported(node: onnx.NodeProto) -> bool:
 def _refusals(graph: onnx.GraphProto) -> list[str]:
     """All that keeps the graph from running."""
     reasons = [f"{_describe(n)} is not supported" for n in graph.node if not _is_supported(n)]
+    reasons += [f'"{t.values.name}" is a sparse weight' for t in graph.sparse_initializer]
     types = {value.name: value.type.tensor_type.elem_type for value in graph.input}
     types |= {tensor.name: tensor.data_type for tensor in graph.initializer}
+    constants = (n for n in graph.node if n.op_type == "Constant" and _is_supported(n))
+    types |= {name: n.attribute[0].t.data_type for n in constants for name in n.output}
     return reasons + [
         f'"{name}" is float64, which WebGPU lacks'
         for name, element in types.items()
         if element == onnx.TensorProto.DOUBLE
     ]
+
+
+def _check_supported(graph: onnx.GraphProto) -> None:
+    if reasons := _refusals(graph):
+        raise Error("; ".join(reasons), ErrorCode.UNSUPPORTED)
+
+
+def _graph_of(model: object) -> onnx.GraphProto:
+    if not isinstance(model, onnx.ModelProto):
+        raise Error(f"the model must be what onnx.load returns, not a {type(model).__name__}")
+    return model.graph
+
+
+def _check_input(name: str, value: Any, declared: onnx.TypeProto.Tensor) -> None:
+    if declared.elem_type:
+        dtype = helper.tensor_dtype_to_np_dtype(declared.elem_type)
+        if value.dtype != dtype:
+            raise Error(f'input "{name}" must be {dtype}, not {value.dtype}')
+    if declared.HasField("shape"):
+        # Some exporters write -1 for a length that is free.
+        lengths = [d.dim_value if d.HasField("dim_value") else -1 for d in declared.shape.dim]
+        pairs = zip(lengths, value.shape, strict=False)
+        if len(lengths) != len(value.shape) or any(0 <= want != got for want, got in pairs):
+            shown = ", ".join("?" if length < 0 else str(length) for length in lengths)
+            raise Error(f'input "{name}" must have shape [{shown}], not {list(value.shape)}')
 
 
 class _Node:
@@ -117,12 +145,11 @@ class PreparedModel(base.BackendRep):
     """A graph whose weights are on the GPU, made by `prepare`."""
 
     def __init__(self, graph: onnx.GraphProto, opset: int, device: Device) -> None:
-        if reasons := _refusals(graph):
-            raise Error("; ".join(reasons), ErrorCode.UNSUPPORTED)
+        _check_supported(graph)
         self._device = device
         self._nodes = [_Node(n, opset, device) for n in graph.node if n.op_type != "Constant"]
         self._constants = _constants(graph)
-        self._types = {value.name: value.type.tensor_type.elem_type for value in graph.input}
+        self._types = {value.name: value.type.tensor_type for value in graph.input}
         self._required = [name for name in self._types if name not in self._constants]
         self._outputs = [value.name for value in graph.output]
         self._results: Any = base.namedtupledict("Outputs", self._outputs)
@@ -151,7 +178,13 @@ class PreparedModel(base.BackendRep):
         return results
 
     def _upload(self, values: Mapping[str, Any]) -> dict[str, Tensor]:
-        return {n: self._device.upload(value) for n, value in values.items() if n in self._data}
+        tensors = {}
+        for name in filter(self._data.__contains__, values):
+            try:
+                tensors[name] = self._device.upload(values[name])
+            except Error as error:
+                raise Error(f'"{name}": {error}', error.code) from None
+        return tensors
 
     def _bind(self, inputs: Any) -> dict[str, Any]:
         if not isinstance(inputs, Mapping):
@@ -163,9 +196,7 @@ class PreparedModel(base.BackendRep):
             raise Error(f"the model takes the inputs {self._required}, not {list(inputs)}")
         given = {n: v if isinstance(v, Tensor) else to_array(v) for n, v in inputs.items()}
         for name, value in given.items():
-            declared = self._types[name]
-            if declared and value.dtype != (dtype := helper.tensor_dtype_to_np_dtype(declared)):
-                raise Error(f'input "{name}" must be {dtype}, not {value.dtype}')
+            _check_input(name, value, self._types[name])
         return given
 
 
@@ -188,12 +219,14 @@ class Backend(base.Backend):
     def is_compatible(
         cls, model: onnx.ModelProto, device: str | Device = "CPU", **kwargs: Any
     ) -> bool:
-        return not _refusals(model.graph)
+        return not _refusals(_graph_of(model))
 
     @classmethod
     def prepare(
         cls, model: onnx.ModelProto, device: str | Device = "CPU", **kwargs: Any
     ) -> PreparedModel:
+        # First, because the checker stops at one node that ONNX does not know.
+        _check_supported(_graph_of(model))
         onnx.checker.check_model(model)
         opset = max((i.version for i in model.opset_import if i.domain in _DOMAINS), default=1)
         return PreparedModel(model.graph, opset, _open(device))
