@@ -13,6 +13,7 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
+#include "gil.hpp"
 #include "gpu/internal.hpp"
 #include "package/package.hpp"
 #include "wgk/hub.hpp"
@@ -24,7 +25,7 @@ namespace wgk {
 namespace {
 
 // Any call may wait for the device's lock, which another thread holds while it waits for the GPU.
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<GilRelease>;
 
 template <class Byte>
 using Bytes = nb::ndarray<Byte, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
@@ -132,7 +133,7 @@ Tensors run(const Kernel& kernel, const nb::dict& values, std::vector<std::strin
     const std::string name = nb::str(key).c_str();
     call.tunables[name] = to_value(value, name);
   }
-  const nb::gil_scoped_release release;
+  const GilRelease release;
   return kernel(call);
 }
 
@@ -215,6 +216,9 @@ void bind_tensor_and_kernel(nb::module_& module) {
 
 NB_MODULE(_core, module) {
   nb::register_exception_translator(wgk::translate_error);
+  // Python never frees what a daemon thread holds.
+  nb::set_leak_warnings(false);
+  wgk::GilRelease::watch_for_exit();
   module.attr("__version__") = WGK_VERSION;
   module.def("view_dlpack", &wgk::view_dlpack);
   module.def("pull", &wgk::pull, wgk::WithoutGil());

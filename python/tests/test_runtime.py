@@ -1,4 +1,4 @@
-"""Packages, devices, errors, threads and the command."""
+"""Packages, devices, errors and the command."""
 
 import ast
 import os
@@ -7,8 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -135,32 +133,16 @@ def test_no_adapter_says_what_to_install():
     assert re.search("wgk.*Error: .*[Ii]nstall", result.stderr)
 
 
-def test_threads_share_a_device():
-    def position_of_one(index):
-        return wgk.arg_max(np.eye(32, dtype=np.float32)[index]).numpy().item()
-
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(position_of_one, range(32))) == list(range(32))
+def test_none_is_not_an_axis():
+    with pytest.raises(wgk.Error, match="ArgMax: axis cannot be None"):
+        wgk.arg_max(X, axis=None)
 
 
-def test_waiting_releases_the_gil():
-    device = wgk.default_device()
-    x = wgk.upload(np.ones((1024, 4096), np.float32))
-    go, ran = threading.Event(), threading.Event()
-    other = threading.Thread(target=lambda: go.wait() and ran.set())
-    other.start()
-    interval = sys.getswitchinterval()
-    # Now the other thread runs only when this one lets go of the GIL by itself.
-    sys.setswitchinterval(1000)
-    try:
-        wgk.softmax(x)
-        go.set()
-        device.wait()
-        assert ran.is_set()
-    finally:
-        sys.setswitchinterval(interval)
-        go.set()
-        other.join()
+def test_a_list_of_integers_is_never_rounded():
+    assert wgk.arg_max([2**63 + 1, 2**63 + 2, 1]).numpy().tolist() == [1]
+    assert wgk.upload([1e19, 1]).dtype == np.float32
+    with pytest.raises(wgk.Error, match="neither int64 nor uint64"):
+        wgk.upload([2**63, -1])
 
 
 def test_the_version_is_the_command_s():

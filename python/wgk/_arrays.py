@@ -37,9 +37,8 @@ def to_array(data: Any) -> NDArray[Any]:
         array = _view_dlpack(data)
     else:
         array = np.asarray(data)
-        # Python's floats have no width of their own, so they become the usual one.
         if array.dtype == np.float64 and not hasattr(data, "__array__"):
-            array = array.astype(np.float32)
+            array = _python_numbers(data, array)
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
         raise Error(f"cannot make a tensor of a {type(data).__name__} of type {array.dtype}")
     return np.asarray(array, array.dtype.newbyteorder("="), order="C")
@@ -48,6 +47,18 @@ def to_array(data: Any) -> NDArray[Any]:
 def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     """A view of a row-major array's memory."""
     return array.reshape(-1).view(np.uint8)
+
+
+def _python_numbers(data: Any, rounded: NDArray[Any]) -> NDArray[Any]:
+    """Floats have no width of their own, so they get the usual one. NumPy also makes floats of
+    integers that lie on both sides of 2**63."""
+    if (rounded >= 2.0**63).any():
+        numbers = np.asarray(data, object)
+        if all(isinstance(number, int | np.integer) for number in numbers.flat):
+            if (rounded < 0).any():
+                raise Error("the integers fit neither int64 nor uint64")
+            return numbers.astype(np.uint64)
+    return rounded.astype(np.float32)
 
 
 def _view_dlpack(tensor: Any) -> NDArray[Any]:

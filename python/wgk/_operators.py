@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ._arrays import TensorLike
+from ._error import Error
 from ._runtime import Tensor, device_of
 
 Axes = int | Sequence[int] | None
@@ -23,6 +24,10 @@ class Normalized(NamedTuple):
 
 
 def _call(operator: str, wanted: Sequence[str] = (), **values: Any) -> dict[str, Tensor]:
+    # NumPy's `axis=None` flattens. Taking ONNX's default instead would be a quiet wrong answer.
+    for name, value in values.items():
+        if value is None and name not in ("axes", "b"):
+            raise Error(f"{operator}: {name} cannot be None")
     return device_of(values.values()).load(operator).run(values, wanted=wanted)
 
 

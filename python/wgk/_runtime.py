@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 import os
 import threading
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -26,6 +28,11 @@ def _dimensions(shape: int | Sequence[int]) -> Sequence[int]:
     return [int(shape)] if isinstance(shape, int | np.integer) else shape
 
 
+def _finish_work(device: _core.Device) -> None:
+    with contextlib.suppress(Error):
+        device.wait()
+
+
 class Device:
     """A GPU with its caches and pending calls. Any thread may use it.
 
@@ -44,6 +51,8 @@ class Device:
         quiet: bool = False,
     ) -> None:
         self._native = _core.Device(adapter, default_limits, limits or {}, _names(without), quiet)
+        # The native destructor would wait too, but with the GIL held.
+        weakref.finalize(self, _finish_work, self._native)
 
     @property
     def info(self) -> _core.DeviceInfo:
@@ -182,6 +191,15 @@ class Kernel:
 
 _open_once = functools.cache(Device)
 _opening = threading.Lock()
+
+
+def _forget_default_device() -> None:
+    global _opening
+    _opening = threading.Lock()
+    _open_once.cache_clear()
+
+
+os.register_at_fork(after_in_child=_forget_default_device)
 
 
 def default_device() -> Device:

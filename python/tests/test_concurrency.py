@@ -1,0 +1,87 @@
+"""Threads, forks and the interpreter's exit."""
+
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import wgk
+
+
+def run_script(script):
+    command = [sys.executable, "-c", script]
+    return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120)
+
+
+def test_threads_share_a_device():
+    def position_of_one(index):
+        return wgk.arg_max(np.eye(32, dtype=np.float32)[index]).numpy().item()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(position_of_one, range(32))) == list(range(32))
+
+
+@pytest.mark.parametrize("finish", [lambda held: held[0].device.wait(), list.clear])
+def test_waiting_and_closing_release_the_gil(finish):
+    held = [wgk.Device().upload(np.ones((1024, 4096), np.float32))]
+    wgk.softmax(held[0])
+    go, ran = threading.Event(), threading.Event()
+    other = threading.Thread(target=lambda: go.wait() and ran.set())
+    other.start()
+    interval = sys.getswitchinterval()
+    # Now the other thread runs only when this one lets go of the GIL by itself.
+    sys.setswitchinterval(1000)
+    try:
+        go.set()
+        finish(held)
+        assert ran.is_set()
+    finally:
+        sys.setswitchinterval(interval)
+        go.set()
+        other.join()
+
+
+def test_a_daemon_thread_may_be_at_work_at_the_exit():
+    script = """
+import itertools, threading, wgk
+started = threading.Event()
+def work():
+    for length in itertools.count(1):
+        wgk.softmax([1.0] * length).numpy()
+        started.set()
+threading.Thread(target=work, daemon=True).start()
+started.wait()
+"""
+    assert "leak" not in run_script(script).stderr
+
+
+def test_a_forked_worker_gets_a_device_of_its_own():
+    script = """
+import multiprocessing, wgk
+inherited = wgk.softmax([0.0, 0.0])
+def work():
+    print(wgk.softmax([0.0]).numpy())
+    try:
+        inherited.numpy()
+    except wgk.Error as error:
+        print(error.code.name, "fork" in str(error))
+worker = multiprocessing.get_context("fork").Process(target=work)
+worker.start()
+worker.join()
+print(worker.exitcode, inherited.numpy())
+"""
+    assert run_script(script).stdout.splitlines() == ["[1.]", "DEVICE_LOST True", "0 [0.5 0.5]"]
+
+
+def test_a_forked_child_exits_without_closing_the_parent_s_device():
+    script = """
+import os, sys, wgk
+pending = wgk.softmax([0.0, 0.0])
+if os.fork() == 0:
+    sys.exit(0)
+print(os.wait()[1], pending.numpy())
+"""
+    assert run_script(script).stdout == "0 [0.5 0.5]\n"
