@@ -8,7 +8,6 @@
 #include "cli/tensor_text.hpp"
 #include "cli/typed_call.hpp"
 #include "core/fail.hpp"
-#include "core/names.hpp"
 #include "gpu/internal.hpp"
 #include "io/tensor_file.hpp"
 
@@ -36,12 +35,8 @@ std::vector<std::string> required_outputs(const package::Manifest& manifest) {
 Destination parse_destination(const package::Manifest& manifest, const std::string& word) {
   const std::size_t end = word.find_first_of("=/.");
   if (end != std::string::npos && word[end] == '=') {
-    const std::string name = word.substr(0, end);
-    if (package::find_named(manifest.outputs, name) == nullptr) {
-      fail(ErrorCode::invalid_argument, "{}: {} (a file of that whole name is ./{})", manifest.name,
-           unknown_name("output", name, package::names_of(manifest.outputs)), word);
-    }
-    return {name, word.substr(end + 1)};
+    const std::string hint = fmt::format(" (a file of that whole name is ./{})", word);
+    return {output_named(manifest, word.substr(0, end), hint).name, word.substr(end + 1)};
   }
   const std::vector<std::string> required = required_outputs(manifest);
   if (required.size() != 1 || package::find_named(manifest.outputs, word) != nullptr) {

@@ -159,14 +159,19 @@ TypedCall parse_call(const package::PackagePtr& package, const Options& options)
   return call;
 }
 
-void want_output(const package::Manifest& manifest, const std::string& name,
-                 plan::Request& request) {
+const package::Port& output_named(const package::Manifest& manifest, const std::string& name,
+                                  std::string_view hint) {
   const package::Port* port = package::find_named(manifest.outputs, name);
   if (port == nullptr) {
-    fail(ErrorCode::invalid_argument, "{}: {}", manifest.name,
-         unknown_name("output", name, package::names_of(manifest.outputs)));
+    fail(ErrorCode::invalid_argument, "{}: {}{}", manifest.name,
+         unknown_name("output", name, package::names_of(manifest.outputs)), hint);
   }
-  if (port->optional) {
+  return *port;
+}
+
+void want_output(const package::Manifest& manifest, const std::string& name,
+                 plan::Request& request) {
+  if (output_named(manifest, name).optional) {
     request.outputs.try_emplace(name);
   }
 }

@@ -29,6 +29,9 @@ TypedCall parse_call(const package::PackagePtr& package, const Options& options)
 /// The same with `--want`, for the commands that only plan it.
 plan::Request parse_request(const package::PackagePtr& package, const Options& options);
 
+/// Throws if there is none, with `hint` after the message.
+const package::Port& output_named(const package::Manifest& manifest, const std::string& name,
+                                  std::string_view hint = "");
 /// Asks for an output by name, whether or not it is optional.
 void want_output(const package::Manifest& manifest, const std::string& name,
                  plan::Request& request);
