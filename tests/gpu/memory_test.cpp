@@ -10,12 +10,14 @@ namespace wgk::test {
 namespace {
 
 #ifdef WGK_SANITIZED
-constexpr int stretch = 120;  // Still enough, in all, to evict plans.
+constexpr int stretch = 600;  // Still enough to need a submit and, in all, to evict plans.
+constexpr int filling_stretches = 1;
+constexpr int measured_stretches = 1;
 #else
-constexpr int stretch = 1000;
-#endif
+constexpr int stretch = 1200;
 constexpr int filling_stretches = 2;
 constexpr int measured_stretches = 7;
+#endif
 constexpr int all_steps = (filling_stretches + measured_stretches) * stretch;
 
 // Fills every cache, goes on, and checks that a step leaves nothing more on the heap, where
