@@ -76,23 +76,24 @@ Json Bases::follow(const Node& reference, const std::string& path, std::size_t d
       mark == 0 ? path
                 : resolve_path(path.substr(0, path.rfind('/')), text.substr(0, mark),
                                fmt::format("{}: {}", reference.file(), reference.path()));
-  const std::string shown = tree_->show(file);
-  const Node base = Node(document(file, reference), shown).at(text.substr(mark + 2));
+  const auto& [shown, json] = document(file, reference);
+  const Node base = Node(*json, shown).at(text.substr(mark + 2));
   if (!base.is_object()) {
     reference.refuse(fmt::format("{} is not an object", text));
   }
   return resolve(base, file, depth);
 }
 
-const Json& Bases::document(const std::string& path, const Node& reference) {
-  std::shared_ptr<const Json>& known = documents_[path];
-  if (!known) {
+const Bases::Document& Bases::document(const std::string& path, const Node& reference) {
+  Document& known = documents_[path];
+  if (!known.json) {
     const std::string text = tree_->read(path, limits::manifest_bytes);
     reference.limit("bytes in base files", bytes_read_ += text.size(), limits::manifest_bytes);
-    known = std::make_shared<const Json>(
-        parse_json(text, tree_->show(path), ErrorCode::invalid_package));
+    known.shown = tree_->show(path);
+    known.json =
+        std::make_shared<const Json>(parse_json(text, known.shown, ErrorCode::invalid_package));
   }
-  return *known;
+  return known;
 }
 
 }  // namespace wgk::package

@@ -22,11 +22,16 @@ class Bases {
   Json resolve(const Node& node, const std::string& path, std::size_t depth = 0);
 
  private:
+  struct Document {
+    std::string shown;
+    std::shared_ptr<const Json> json;
+  };
+
   Json follow(const Node& reference, const std::string& path, std::size_t depth);
-  const Json& document(const std::string& path, const Node& reference);
+  const Document& document(const std::string& path, const Node& reference);
 
   TreePtr tree_;
-  std::map<std::string, std::shared_ptr<const Json>> documents_;
+  std::map<std::string, Document> documents_;
   std::size_t bytes_read_ = 0;
   std::size_t bytes_made_ = 0;
 };
