@@ -29,7 +29,10 @@ testing::Expected expect_about(const HostTensor& tensor) {
 
 HostData make_host_data(const plan::Planner& planner, const Job& job, InputCache& cache,
                         bool check) {
-  HostData host{.inputs = job.given};
+  HostData host;
+  for (const auto& [name, read] : job.given) {
+    host.inputs[name] = read();
+  }
   testing::Case rest = job.spec;
   for (const plan::Port& port : planner.ports(testing::request_for(planner, job.spec))) {
     if (is_cached(job, port) && check) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,10 +13,11 @@
 
 namespace wgk::bench {
 
-/// A case to time. Tensors in `given` stand in for the recipes of those inputs.
+/// A case to time. Tensors from `given` stand in for the recipes of those inputs. They are read
+/// only once the device has accepted their sizes.
 struct Job {
   testing::Case spec;
-  testing::HostTensors given;
+  std::map<std::string, std::function<HostTensor()>, std::less<>> given;
 };
 
 /// What the host works out for a job, which it can do while another job is timed.

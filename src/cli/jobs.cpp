@@ -22,10 +22,8 @@ bench::Job typed_job(const package::Manifest& manifest, const std::vector<std::s
   }
   bench::Job job{.spec = {.name = "call",
                           .attributes = call.request.attributes,
-                          .arguments = call.request.arguments}};
-  for (const auto& [name, read] : call.given) {
-    job.given[name] = read();
-  }
+                          .arguments = call.request.arguments},
+                 .given = std::move(call.given)};
   for (const auto& [name, type] : call.request.inputs) {
     job.spec.inputs[name] = {type, call.random[name]};
   }

@@ -97,6 +97,7 @@ TEST_CASE("a file that the device cannot take is refused by its header") {
   std::filesystem::resize_file(here / "x.npy", header.size() + (std::uint64_t{4} << 38));
   CHECK(here.refusal("run Softmax x=x.npy") == Contains("over the device's"));
   CHECK(here.refusal("explain Softmax x=x.npy") == Contains("over the device's"));
+  CHECK(here.output("bench Softmax x=x.npy") == Contains("the device has room for"));
 }
 
 TEST_CASE("a misspelt path gets the nearest one") {
