@@ -42,6 +42,20 @@ FAULTS = [
         "* TEAM < count",
         "* TEAM <= count",
     ),
+    Fault(
+        "a board that is not wiped",
+        "ReduceSumSquare",
+        "lib/dispatch/gather",
+        "write_slot(strip, slot, Posting());",
+        "",
+    ),
+    Fault(
+        "a helper that writes the slice it helped with",
+        "Softmax",
+        "lib/dispatch/share",
+        " && slice == group.x",
+        "",
+    ),
     Fault("a reversed tie", "ArgMin", "arg/best", "k{{ n }} < key", "k{{ n }} <= key"),
     Fault(
         "zeros that do not tie",
@@ -104,6 +118,7 @@ FAULTS = [
         "workgroupBarrier();\n}\n\nfn merge_",
         "}\n\nfn merge_",
     ),
+    Fault("a sift that keeps every tie", "TopK", "topk/parts/sift", "items ^= spare;", ""),
     Fault("a merge cut off by one", "TopK", "topk/topk-merge", "- 1u - middle", "- middle"),
     Fault(
         "a bound that drops its last chunk",
