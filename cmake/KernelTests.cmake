@@ -45,6 +45,10 @@ foreach(bits 128 256 512)
     ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${bits})
 endforeach()
 
+# A line's workgroups must fit one dimension of the grid.
+wgk_add_suite(device.narrow-grid Softmax --filter shared-many-slices --sample
+  --limit maxComputeWorkgroupsPerDimension=8)
+
 # Only workgroup memory that is not a power of two leaves room for TopK's draft beside a whole tile.
 wgk_add_suite(device.odd-memory TopK --filter vocabulary-float16-random
   --limit maxComputeWorkgroupStorageSize=24576)
