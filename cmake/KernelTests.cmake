@@ -17,15 +17,14 @@ foreach(family IN LISTS families)
   endforeach()
 endforeach()
 
-# The other operators share these operators' traversals, so a sample of their variants is enough.
+# Each case on every variant compiles too many shaders for ./check, and is left to .ci/run.
 set(core_operators Softmax LayerNormalization ReduceSumSquare ArgMin TopK)
 
 foreach(operator IN LISTS operators)
+  wgk_add_suite(kernels.${operator} ${operator} --sample)
   if(NOT operator IN_LIST core_operators)
-    wgk_add_suite(kernels.${operator} ${operator} --sample)
     continue()
   endif()
-  wgk_add_suite(kernels.${operator} ${operator})
   set_tests_properties(kernels.${operator} PROPERTIES COST 100)
 
   # Hugging Face's own cases are read in place, beside the checkout.
