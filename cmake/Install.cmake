@@ -40,7 +40,8 @@ endif()
 
 configure_package_config_file(cmake/wgkConfig.cmake.in wgkConfig.cmake
   INSTALL_DESTINATION ${package_dir})
-write_basic_package_version_file(wgkConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# Source stays compatible across releases. Binaries need not, hence the SOVERSION above.
+write_basic_package_version_file(wgkConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/wgkConfig.cmake ${PROJECT_BINARY_DIR}/wgkConfigVersion.cmake
               cmake/FindWgpuNative.cmake DESTINATION ${package_dir})
 

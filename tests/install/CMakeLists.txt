@@ -8,7 +8,8 @@ if(WGK_URL)
   FetchContent_Declare(wgk GIT_REPOSITORY ${WGK_URL} GIT_TAG main)
   FetchContent_MakeAvailable(wgk)
 else()
-  find_package(wgk 0.1 REQUIRED COMPONENTS hub)
+  # A project that asks for an earlier version must find this one.
+  find_package(wgk 0.0 REQUIRED COMPONENTS hub)
 endif()
 
 add_executable(user user.cpp)
