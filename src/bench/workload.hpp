@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,7 +15,7 @@ namespace wgk::bench {
 /// only once the device has accepted their sizes.
 struct Job {
   testing::Case spec;
-  std::map<std::string, std::function<HostTensor()>, std::less<>> given;
+  testing::TensorReaders given;
 };
 
 /// What the host works out for a job, which it can do while another job is timed.

@@ -16,7 +16,7 @@ namespace wgk::cli {
 struct TypedCall {
   plan::Request request;
   /// Reads an inline input or a file's data, which can wait until the call is known to be legal.
-  std::map<std::string, std::function<HostTensor()>, std::less<>> given;
+  testing::TensorReaders given;
   /// Recipes for the other inputs, which only commands that run them follow.
   std::map<std::string, testing::Data, std::less<>> random;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,6 +13,7 @@
 namespace wgk::testing {
 
 using HostTensors = std::map<std::string, HostTensor, std::less<>>;
+using TensorReaders = std::map<std::string, std::function<HostTensor()>, std::less<>>;
 
 /// A number from a case file. 64-bit integers do not fit a double, so they are kept beside it.
 struct Number {
