@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <ctime>
 #include <functional>
+#include <random>
 #include <vector>
 
 #include "gpu/handles.hpp"
@@ -182,14 +183,46 @@ void measure_decoding(const Device& gpu, Report& report) {
   report.add("Growth of GPU buffers " + calls, buffer_mebibytes() - buffers, 1, "MiB");
 }
 
+// Every operator in turn, on small tensors whose shapes hardly ever repeat.
+void measure_changing_shapes(Report& report) {
+  constexpr int calls = 100'000;
+  constexpr std::array names{"ReduceSum",    "ReduceSumSquare", "ReduceMean", "ReduceMax",
+                             "ReduceMin",    "ReduceProd",      "ReduceL1",   "ReduceL2",
+                             "ReduceLogSum", "ReduceLogSumExp", "ArgMin",     "ArgMax",
+                             "Softmax",      "LogSoftmax"};
+  const Device gpu({.quiet = true});
+  std::minstd_rand dice(1);  // NOLINT(bugprone-random-generator-seed): runs are to be alike.
+  const auto below = [&](unsigned end) { return static_cast<std::int64_t>(dice() % end); };
+  std::uint64_t compiled_early = 0;
+  for (int call = 0; call < calls; ++call) {
+    const std::string_view name = names.at(call % names.size());
+    const Tensor x = gpu.allocate(DType::float32, {1 + below(39), 1 + below(39), 1 + below(39)});
+    const Values axis = name.starts_with("Reduce") ? Values{{"axes", std::vector{below(3)}}}
+                                                   : Values{{"axis", below(3)}};
+    std::ignore = gpu.load(name)({.inputs = {{"x", x}}, .attributes = axis}).at("y").to_host();
+    compiled_early = call < calls / 4 ? gpu.statistics().pipelines_compiled : compiled_early;
+  }
+  const std::uint64_t compiled = gpu.statistics().pipelines_compiled;
+  report.add(fmt::format("Pipelines for {} calls of random shapes", calls),
+             static_cast<double>(compiled), 200, "");
+  report.add("Of those, compiled after the first quarter",
+             static_cast<double>(compiled - compiled_early), 1, "");
+  report.add("Peak memory of the process", peak_resident_mebibytes(), 380, "MiB");
+}
+
 }  // namespace
 }  // namespace wgk
 
-int main() {
+int main(int count, char** arguments) {
   try {
     const wgk::Device gpu;
     fmt::print("{} ({})\n", gpu.info().name, gpu.info().driver);
     wgk::Report report;
+    // By itself, so that the peak of memory is its own.
+    if (count > 1 && std::string_view(arguments[1]) == "--changing-shapes") {
+      wgk::measure_changing_shapes(report);
+      return report.all_met() ? 0 : 1;
+    }
     // First, while no pipeline is compiled and nothing else has raised the peak of memory.
     wgk::measure_decoding(gpu, report);
     wgk::measure_calls(gpu, report);

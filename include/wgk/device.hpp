@@ -34,6 +34,8 @@ struct DeviceOptions {
   std::vector<std::string> without = {};
   /// Drops the note on standard error that the adapter is a software one.
   bool quiet = false;
+  /// The most that the device keeps for reuse: idle buffers, pipelines, plans and bind groups.
+  std::uint64_t cache_bytes = std::uint64_t{768} << 20U;
 };
 
 /// Counts since the device was opened, and the bytes in wgk's own buffers now.
@@ -45,6 +47,8 @@ struct Statistics {
   std::uint64_t submits = 0;
   std::uint64_t live_bytes = 0;
   std::uint64_t pooled_bytes = 0;
+  /// All that counts against `DeviceOptions::cache_bytes`. What the driver holds is estimated.
+  std::uint64_t cached_bytes = 0;
 };
 
 /// A GPU, with its caches and its pending calls. Copies share them. Any thread may use a device

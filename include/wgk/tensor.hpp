@@ -85,7 +85,7 @@ class Tensor {
   /// Call `Device::submit` before submitting work of your own that depends on pending calls.
   [[nodiscard]] WGPUBuffer buffer() const;
   [[nodiscard]] std::uint64_t offset() const;
-  /// Bytes in the buffer: a multiple of 4, and at least 4.
+  /// Bytes in the buffer: a multiple of 4, with room for one element at least.
   [[nodiscard]] std::uint64_t byte_size() const;
 
  private:

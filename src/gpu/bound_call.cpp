@@ -10,6 +10,8 @@ namespace {
 
 using Source = plan::Binding::Source;
 
+constexpr std::size_t bind_group_bytes = 4096;
+
 const Range& range_of(const Tensor& tensor) { return Access::state(tensor).range; }
 
 // Whether the pass would only copy tensors onto themselves.
@@ -182,7 +184,7 @@ BoundCall bind(const ContextPtr& context, const std::string& name, ProgramPtr pr
   call.pieces = bind_steps(context->device.get(), call, name);
   if (!key.empty()) {
     context->pool.bound_work().insert(std::move(key), {call.program, call.pieces},
-                                      1 + call.program->steps.size());
+                                      bind_group_bytes * (1 + call.program->steps.size()));
   }
   return call;
 }

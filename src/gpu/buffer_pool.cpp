@@ -9,8 +9,6 @@ namespace wgk::gpu {
 namespace {
 
 constexpr std::size_t max_idle_buffers = 256;
-constexpr std::uint64_t max_idle_bytes = std::uint64_t{512} << 20;
-constexpr std::size_t max_bound_dispatches = 1024;
 constexpr std::uint64_t smallest_size = 256;
 // Eight sizes a doubling waste at most an eighth.
 constexpr std::uint64_t sizes_per_doubling = 8;
@@ -21,12 +19,13 @@ constexpr WGPUBufferUsage every_usage = WGPUBufferUsage_Storage | WGPUBufferUsag
 }  // namespace
 
 BufferPool::BufferPool(WGPUDevice device, std::uint64_t max_buffer_size, Queue& queue,
-                       Statistics& statistics)
+                       Statistics& statistics, const Budget& budget)
     : device_(device),
       max_buffer_size_(max_buffer_size),
+      max_idle_bytes_(budget.buffers),
       queue_(queue),
       statistics_(statistics),
-      bound_work_(max_bound_dispatches) {}
+      bound_work_(budget.bind_groups) {}
 
 std::uint64_t BufferPool::size_class(std::uint64_t bytes) const {
   if (bytes > max_buffer_size_) {
@@ -78,7 +77,7 @@ void BufferPool::give_back(BufferPtr buffer) {
     return;
   }
   // Room is made first, so that a loop over one very large tensor still reuses its buffer.
-  trim(max_idle_buffers - 1, max_idle_bytes - std::min(max_idle_bytes, buffer->size));
+  trim(max_idle_buffers - 1, max_idle_bytes_ - std::min(max_idle_bytes_, buffer->size));
   statistics_.pooled_bytes += buffer->size;
   idle_.push_back(std::move(buffer));
 }

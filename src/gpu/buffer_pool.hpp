@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "gpu/budget.hpp"
 #include "gpu/lru_cache.hpp"
 #include "gpu/queue.hpp"
 
@@ -19,15 +20,15 @@ enum class Contents {
 
 /// A program's work on certain buffers.
 struct BoundWork {
-  std::shared_ptr<const void> program;  ///< Kept so that no other takes its address.
+  std::weak_ptr<const void> program;  ///< Keeps another from taking its address.
   std::vector<WorkPtr> pieces;
 };
 
 /// Every buffer that tensors and scratch live in.
 class BufferPool {
  public:
-  BufferPool(WGPUDevice device, std::uint64_t max_buffer_size, Queue& queue,
-             Statistics& statistics);
+  BufferPool(WGPUDevice device, std::uint64_t max_buffer_size, Queue& queue, Statistics& statistics,
+             const Budget& budget);
 
   /// A buffer of at least `bytes`, to be given back.
   BufferPtr take(std::uint64_t bytes, Contents contents);
@@ -51,6 +52,7 @@ class BufferPool {
 
   WGPUDevice device_;
   std::uint64_t max_buffer_size_;
+  std::uint64_t max_idle_bytes_;
   Queue& queue_;
   Statistics& statistics_;
   std::vector<BufferPtr> idle_;  ///< The most recently used last.

@@ -2,12 +2,14 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "gpu/adapter.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/programs.hpp"
 
 namespace wgk::gpu {
 namespace {
@@ -49,13 +51,16 @@ std::uint32_t measure_subgroup_size(Context& context) {
 
 }  // namespace
 
-Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance)
+Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance,
+                 Budget budget)
     : forks_at_opening(fork_count()),
       device(std::move(handle)),
       info(describe(device.get(), adapter)),
       queue(instance, device.get(), limit("maxBufferSize"), statistics),
-      pool(device.get(), limit("maxBufferSize"), queue, statistics),
-      pipelines(device.get(), queue, statistics),
+      pool(device.get(), limit("maxBufferSize"), queue, statistics, budget),
+      pipelines(device.get(), info, queue, statistics, budget.pipelines,
+                [this](const PipelinePtr& pipeline) { forget(pipeline); }),
+      programs(budget.plans),
       loaded(max_loaded_packages) {
   if (info.is_software && info.features.contains("subgroups")) {
     info.subgroup_min_size = info.subgroup_max_size = measure_subgroup_size(*this);
@@ -63,14 +68,22 @@ Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance ins
   }
 }
 
-ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance) {
+ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance,
+                        const DeviceOptions& options) {
   // Closing an inherited device would wait for threads that are not there.
   const auto close = [](const Context* context) {
     if (!context->is_inherited()) {
       delete context;
     }
   };
-  return {new Context(std::move(handle), adapter, instance), close};
+  return {new Context(std::move(handle), adapter, instance, Budget(options.cache_bytes)), close};
+}
+
+void Context::forget(const PipelinePtr& pipeline) {
+  programs.erase_if([&](const ProgramPtr& program) {
+    return std::ranges::count(program->steps, pipeline, &Program::Step::pipeline) != 0;
+  });
+  pool.bound_work().clear();
 }
 
 bool Context::is_inherited() const { return fork_count() != forks_at_opening; }

@@ -12,11 +12,13 @@
 namespace wgk::gpu {
 
 class Programs;
+struct Program;
+using ProgramPtr = std::shared_ptr<Program>;
 
 /// All that the copies of a `Device` share. The lock guards everything that is not constant.
 struct Context {
   /// `adapter` and `instance` may be null.
-  Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance);
+  Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance, Budget budget);
 
   /// Throws in an application's callback that has interrupted wgk, on any device, and after `fork`.
   [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
@@ -26,6 +28,8 @@ struct Context {
   [[nodiscard]] std::uint64_t limit(std::string_view name) const {
     return info.limits.find(name)->second;
   }
+
+  void forget(const PipelinePtr& pipeline);
 
   /// Whether this process is a fork of the one that has the driver's threads.
   [[nodiscard]] bool is_inherited() const;
@@ -39,12 +43,12 @@ struct Context {
   Queue queue;
   BufferPool pool;
   Pipelines pipelines;
+  LruCache<ProgramPtr> programs;
 
   std::function<PackagePtr(std::string_view)> catalog;
   /// By the address of a package that `Device::load` gave, which the entry keeps alive.
   LruCache<std::shared_ptr<Programs>> loaded;
   Chooser chooser;
-  std::uint64_t chooser_version = 0;
 
   /// Given back while another thread held the lock. The next to take it pools them.
   std::vector<BufferPtr> returned;
@@ -53,7 +57,8 @@ struct Context {
 
 using ContextPtr = std::shared_ptr<Context>;
 
-ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance);
+ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance,
+                        const DeviceOptions& options);
 
 /// A buffer that is in use. One from the pool goes back there when the lease ends.
 class Lease {

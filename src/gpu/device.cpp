@@ -14,7 +14,7 @@ namespace {
 
 gpu::ContextPtr open_context(const gpu::Adapter& adapter, const DeviceOptions& options) {
   return gpu::make_context(gpu::open_device(adapter, options), adapter.handle.get(),
-                           adapter.instance.get());
+                           adapter.instance.get(), options);
 }
 
 void note_software_adapter(const DeviceInfo& info) {
@@ -40,7 +40,7 @@ Device Device::adopt(WGPUDevice device, WGPUAdapter adapter, WGPUInstance instan
     fail(ErrorCode::invalid_argument, "cannot adopt a null device");
   }
   wgpuDeviceAddRef(device);
-  return Device(gpu::make_context(gpu::Owned<WGPUDevice>(device), adapter, instance));
+  return Device(gpu::make_context(gpu::Owned<WGPUDevice>(device), adapter, instance, {}));
 }
 
 std::vector<DeviceInfo> Device::adapters() {
@@ -58,7 +58,10 @@ WGPUQueue Device::native_queue() const { return context_->queue.handle(); }
 
 Statistics Device::statistics() const {
   const auto lock = context_->lock();
-  return context_->statistics;
+  Statistics counts = context_->statistics;
+  counts.cached_bytes = counts.pooled_bytes + context_->pipelines.bytes() +
+                        context_->programs.weight() + context_->pool.bound_work().weight();
+  return counts;
 }
 
 Tensor Device::upload(DType dtype, std::span<const std::byte> bytes, Shape shape,
@@ -144,7 +147,7 @@ void set_chooser(const Device& device, Chooser chooser) {
   Context& context = *Access::context(device);
   const auto lock = context.lock();
   context.chooser = std::move(chooser);
-  ++context.chooser_version;
+  context.programs.clear();
 }
 
 Tensor upload_raw(const Device& device, std::span<const std::byte> bytes) {

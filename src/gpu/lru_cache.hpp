@@ -41,6 +41,20 @@ class LruCache {
     return entries_.front().value;
   }
 
+  template <class Condition>
+  void erase_if(Condition condition) {
+    entries_.remove_if([&](const Entry& entry) {
+      if (!condition(entry.value)) {
+        return false;
+      }
+      weight_ -= entry.weight;
+      index_.erase(entry.key);
+      return true;
+    });
+  }
+
+  [[nodiscard]] std::size_t weight() const { return weight_; }
+
   void clear() {
     index_.clear();
     entries_.clear();

@@ -1,13 +1,13 @@
 #include "gpu/pipelines.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
 #include "gpu/wgpu_native.hpp"
 
 namespace wgk::gpu {
 namespace {
-
-constexpr std::size_t max_cached_pipelines = 512;
 
 WGPUBufferBindingType type_of(const plan::Binding& binding) {
   if (binding.as_uniform) {
@@ -54,8 +54,29 @@ Owned<WGPUShaderModule> create_module(WGPUDevice device, const plan::Pass& pass)
 
 }  // namespace
 
-Pipelines::Pipelines(WGPUDevice device, const Queue& queue, Statistics& statistics)
-    : device_(device), queue_(queue), statistics_(statistics), cache_(max_cached_pipelines) {}
+Pipelines::Pipelines(WGPUDevice device, const DeviceInfo& info, const Queue& queue,
+                     Statistics& statistics, std::uint64_t budget,
+                     std::function<void(const PipelinePtr&)> on_eviction)
+    : device_(device),
+      info_(info),
+      queue_(queue),
+      statistics_(statistics),
+      budget_(budget),
+      on_eviction_(std::move(on_eviction)) {}
+
+// No driver tells. Lavapipe keeps its compiler's state: 1.5 to 4 MB for wgk's own shaders.
+std::uint64_t Pipelines::bytes_of(std::string_view key) const {
+  return (info_.is_software ? 160 : 16) * std::max<std::uint64_t>(key.size(), 4096);
+}
+
+void Pipelines::evict_one() {
+  const auto oldest = std::ranges::min_element(
+      cache_, {}, [](const auto& entry) { return entry.second->last_use; });
+  oldest->second->last_use = 0;
+  on_eviction_(oldest->second);
+  bytes_ -= bytes_of(oldest->first);
+  cache_.erase(oldest);
+}
 
 PipelinePtr Pipelines::get(const plan::Pass& pass) {
   std::string key;
@@ -64,12 +85,19 @@ PipelinePtr Pipelines::get(const plan::Pass& pass) {
   }
   key += '\0';
   key += pass.wgsl;
-  if (const PipelinePtr* cached = cache_.find(key)) {
-    return *cached;
+  if (const auto cached = cache_.find(key); cached != cache_.end()) {
+    touch(*cached->second);
+    return cached->second;
   }
   PipelinePtr pipeline = compile(pass);
   ++statistics_.pipelines_compiled;
-  return cache_.insert(std::move(key), std::move(pipeline));
+  bytes_ += bytes_of(key);
+  while (bytes_ > budget_ && !cache_.empty()) {
+    evict_one();
+  }
+  touch(*pipeline);
+  cache_.emplace(std::move(key), pipeline);
+  return pipeline;
 }
 
 PipelinePtr Pipelines::compile(const plan::Pass& pass) const {

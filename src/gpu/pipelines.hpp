@@ -1,6 +1,8 @@
 #pragma once
 
-#include "gpu/lru_cache.hpp"
+#include <functional>
+#include <unordered_map>
+
 #include "gpu/queue.hpp"
 #include "plan/plan.hpp"
 
@@ -9,17 +11,30 @@ namespace wgk::gpu {
 /// Compiled shaders, found by their text, so that shapes which render alike share one.
 class Pipelines {
  public:
-  Pipelines(WGPUDevice device, const Queue& queue, Statistics& statistics);
+  /// `on_eviction` must drop what other caches hold of a pipeline, or its memory would stay taken.
+  Pipelines(WGPUDevice device, const DeviceInfo& info, const Queue& queue, Statistics& statistics,
+            std::uint64_t budget, std::function<void(const PipelinePtr&)> on_eviction);
 
   PipelinePtr get(const plan::Pass& pass);
+  /// Notes a use that did not come through `get`.
+  void touch(const Pipeline& pipeline) { pipeline.last_use = ++uses_; }
+  [[nodiscard]] bool holds(const Pipeline& pipeline) const { return pipeline.last_use != 0; }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
   [[nodiscard]] PipelinePtr compile(const plan::Pass& pass) const;
+  [[nodiscard]] std::uint64_t bytes_of(std::string_view key) const;
+  void evict_one();
 
   WGPUDevice device_;
+  const DeviceInfo& info_;
   const Queue& queue_;
   Statistics& statistics_;
-  LruCache<PipelinePtr> cache_;
+  std::uint64_t budget_;
+  std::function<void(const PipelinePtr&)> on_eviction_;
+  std::unordered_map<std::string, PipelinePtr> cache_;
+  std::uint64_t bytes_ = 0;
+  std::uint64_t uses_ = 0;
 };
 
 }  // namespace wgk::gpu

@@ -1,6 +1,7 @@
 #include "gpu/programs.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/fail.hpp"
 #include "gpu/call_key.hpp"
@@ -9,8 +10,14 @@
 namespace wgk::gpu {
 namespace {
 
-// Counted in passes, since each holds a few kilobytes of WGSL.
-constexpr std::size_t max_cached_passes = 1024;
+std::size_t bytes_of(const Program& program) {
+  constexpr std::size_t bookkeeping = 4096;
+  std::size_t bytes = bookkeeping;
+  for (const Program::Step& step : program.steps) {
+    bytes += step.pass->wgsl.capacity() + bookkeeping;
+  }
+  return bytes;
+}
 
 plan::Pass clearing_pass(const Context& context, const plan::Scratch& scratch, std::size_t index) {
   const std::uint64_t threads =
@@ -91,22 +98,30 @@ ProgramPtr compile(Context& context, plan::Plan plan) {
 }  // namespace
 
 Programs::Programs(PackagePtr package, const DeviceInfo& info)
-    : package_(std::move(package)), planner_(package_, info), cache_(max_cached_passes) {}
+    : package_(std::move(package)), planner_(package_, info) {
+  // An address would not do, as the cache outlives this object.
+  static std::atomic<std::uint64_t> made = 0;
+  identity_ = fmt::format("{}:", ++made);
+}
 
 ProgramPtr Programs::get(Context& context, const Call& call) {
-  if (chooser_version_ != context.chooser_version) {
-    chooser_version_ = context.chooser_version;
-    cache_.clear();
-  }
-  std::string key = key_of(call);
-  if (const ProgramPtr* cached = cache_.find(key)) {
+  std::string key = identity_ + key_of(call);
+  if (const ProgramPtr* cached = context.programs.find(key)) {
+    for (const Program::Step& step : (*cached)->steps) {
+      context.pipelines.touch(*step.pipeline);
+    }
     return *cached;
   }
   plan::Plan plan = make_plan(context, call);
   ++context.statistics.plans_made;
-  const std::size_t weight = std::max<std::size_t>(plan.passes.size(), 1);
   try {
-    return cache_.insert(std::move(key), compile(context, std::move(plan)), weight);
+    ProgramPtr program = compile(context, std::move(plan));
+    if (std::ranges::all_of(program->steps, [&](const Program::Step& step) {
+          return context.pipelines.holds(*step.pipeline);
+        })) {
+      context.programs.insert(std::move(key), program, bytes_of(*program));
+    }
+    return program;
   } catch (const Error& error) {
     throw prefixed(package_->manifest().name, error);
   }

@@ -24,8 +24,6 @@ struct Program {
   bool is_validated = false;       ///< Whether the device has accepted its commands once.
 };
 
-using ProgramPtr = std::shared_ptr<Program>;
-
 /// The programs of one package on one device, by the calls that they serve.
 class Programs {
  public:
@@ -42,8 +40,7 @@ class Programs {
 
   PackagePtr package_;
   plan::Planner planner_;
-  LruCache<ProgramPtr> cache_;
-  std::uint64_t chooser_version_ = 0;
+  std::string identity_;  ///< Begins its keys in the device's cache.
 };
 
 struct KernelState {

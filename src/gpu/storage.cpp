@@ -79,7 +79,7 @@ std::size_t Layout::element_bytes() const {
 
 std::uint64_t Layout::buffer_bytes(const Shape& shape) const {
   const auto count = static_cast<std::uint64_t>(element_count(shape));
-  return std::max<std::uint64_t>(round_up(count * element_bytes(), 4), 4);
+  return round_up(std::max<std::uint64_t>(count, 1) * element_bytes(), 4);
 }
 
 std::string storage_name(Layout layout) {

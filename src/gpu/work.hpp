@@ -14,6 +14,7 @@ namespace wgk::gpu {
 struct Pipeline {
   Owned<WGPUComputePipeline> handle;
   Owned<WGPUBindGroupLayout> layout;
+  mutable std::uint64_t last_use = 0;  ///< For its cache, and 0 once that has dropped it.
 };
 
 using PipelinePtr = std::shared_ptr<const Pipeline>;

@@ -92,7 +92,10 @@ std::string shader_file(std::size_t number, const std::string& template_name) {
 }  // namespace
 
 std::map<std::string, std::string> exported_files(const Planner& planner, const Request& request) {
-  const Plan plan = planner.plan(request);
+  // The plan may be replayed on any back end, so it must count on none.
+  DeviceInfo anywhere = planner.device();
+  anywhere.backend.clear();
+  const Plan plan = Planner({package::PackagePtr(), &planner.package()}, anywhere).plan(request);
   std::map<std::string, std::string> files;
   std::map<std::string_view, std::string> file_of_shader;
   std::set<std::string_view> features;

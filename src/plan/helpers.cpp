@@ -145,6 +145,7 @@ Datum describe(const DeviceInfo& device) {
   }
   jinja::Dict adapter{{"vendor", device.vendor},
                       {"architecture", device.architecture},
+                      {"backend", device.backend},
                       {"isFallbackAdapter", device.is_software}};
   if (device.subgroup_min_size != 0) {
     adapter.set("subgroupMinSize", device.subgroup_min_size);

@@ -163,7 +163,7 @@ class Layout {
     for (const package::Intermediate& intermediate : variant_.intermediates) {
       const auto count =
           static_cast<std::uint64_t>(element_count(frame.evaluate_shape(intermediate.shape)));
-      const std::uint64_t bytes = binding_bytes(count * gpu_bytes(intermediate.dtype));
+      const std::uint64_t bytes = binding_bytes(count, gpu_bytes(intermediate.dtype));
       check_fits(device_, "scratch", intermediate.id, bytes);
       plan_.scratch.push_back({intermediate.id, bytes, intermediate.zero_init});
     }

@@ -34,7 +34,7 @@ void set_shape(Port& port, Shape shape) {
          shape.size(), max_rank);
   }
   const auto count = static_cast<std::uint64_t>(element_count(shape));
-  port.bytes = binding_bytes(port.packed ? count : count * gpu_bytes(port.storage));
+  port.bytes = binding_bytes(count, port.packed ? 1 : gpu_bytes(port.storage));
   port.type.shape = std::move(shape);
 }
 

@@ -35,8 +35,8 @@ std::string_view wgsl_element(DType dtype) { return layout_of(dtype).element; }
 
 std::uint64_t gpu_bytes(DType dtype) { return layout_of(dtype).bytes; }
 
-std::uint64_t binding_bytes(std::uint64_t bytes) {
-  return std::max<std::uint64_t>(4, (bytes + 3) / 4 * 4);
+std::uint64_t binding_bytes(std::uint64_t count, std::uint64_t element_bytes) {
+  return (std::max<std::uint64_t>(count, 1) * element_bytes + 3) / 4 * 4;
 }
 
 int onnx_code(DType dtype) { return layout_of(dtype).onnx_code; }

@@ -14,8 +14,8 @@ namespace wgk::plan {
 std::string_view wgsl_element(DType dtype);
 /// Bytes of one element. Narrow integers and bool take a word each.
 std::uint64_t gpu_bytes(DType dtype);
-/// The size of a binding that holds `bytes`: whole words, and at least one.
-std::uint64_t binding_bytes(std::uint64_t bytes);
+/// Whole words, and room for one element even if there is none, as WebGPU demands.
+std::uint64_t binding_bytes(std::uint64_t count, std::uint64_t element_bytes);
 
 int onnx_code(DType dtype);
 std::optional<DType> from_onnx_code(std::int64_t code);

@@ -64,6 +64,12 @@ void take_stated_data(const Data& data, const plan::TensorType& type, Expected& 
   }
 }
 
+bool has_subnormal(const Expectation& expectation) {
+  const Expected& y = expectation.outputs.at("y");
+  return std::ranges::any_of(std::span{y.approximate.get(), count_of(y.type.shape)},
+                             [](float value) { return std::fpclassify(value) == FP_SUBNORMAL; });
+}
+
 }  // namespace
 
 plan::Request request_for(const plan::Planner& planner, const Case& test) {
@@ -100,9 +106,9 @@ std::optional<std::string> reason_to_skip(const plan::Planner& planner, const Ca
   if (test.skip_gpu != SkipGpu::no && !has_reference(id)) {
     return "marked skipGpu";
   }
-  // Comparisons and integers are exact on every device; only arithmetic may flush.
-  if (test.skip_gpu == SkipGpu::permanent && !only_compares(id)) {
-    return "marked skipGpu for good: WGSL may flush subnormals in arithmetic";
+  if (test.skip_gpu == SkipGpu::permanent && flushes_results(id) &&
+      has_subnormal(expectation_for(planner, test, make_inputs(planner, test)))) {
+    return "marked skipGpu for good: its answer is subnormal, which this operator may flush";
   }
   const plan::Request request = request_for(planner, test);
   try {

@@ -73,6 +73,11 @@ Shape parameter_shape(Dice& dice, const Shape& x, std::size_t axis) {
   return shape;
 }
 
+DType random_dtype(const package::Manifest& manifest, const package::Port& port, Dice& dice) {
+  const auto* variable = package::find_named(manifest.type_variables, port.type_variable);
+  return port.dtype ? *port.dtype : variable->allowed[dice.index(variable->allowed.size())];
+}
+
 void choose_along_axis(const package::Manifest& manifest, Dice& dice, Case& test) {
   plan::TensorType& x = test.inputs["x"].type;
   const std::size_t axis = dice.one_in(2) ? x.shape.size() - 1 : dice.index(x.shape.size());
@@ -89,7 +94,9 @@ void choose_along_axis(const package::Manifest& manifest, Dice& dice, Case& test
   }
   for (const package::Port& port : manifest.inputs) {
     if (port.name != "x" && (!port.optional || dice.one_in(2))) {
-      test.inputs[port.name].type = {x.dtype, parameter_shape(dice, x.shape, axis)};
+      const bool is_own = port.type_variable != manifest.inputs.at(0).type_variable;
+      const DType dtype = is_own && dice.one_in(2) ? random_dtype(manifest, port, dice) : x.dtype;
+      test.inputs[port.name].type = {dtype, parameter_shape(dice, x.shape, axis)};
     }
   }
 }
@@ -100,8 +107,6 @@ Data between(Kind kind, double low, double high) {
 
 Data noise(double scale, double offset) { return {.scale = scale, .offset = offset}; }
 
-/// Elements of any size for what only compares; otherwise none whose arithmetic overflows or
-/// flushes.
 Data ordinary_data(const package::Manifest& manifest, DType dtype, Dice& dice) {
   const std::string& name = manifest.name;
   const Data bits{.kind = Kind::bits};
@@ -112,17 +117,19 @@ Data ordinary_data(const package::Manifest& manifest, DType dtype, Dice& dice) {
         {bits, bits, few_valued, constant, noise(50, 0), noise(1e-3, 1), noise(1e-42, 0)});
   }
   if (name == "ReduceProd") {
-    return is_float(dtype) ? between(Kind::uniform, 0.99, 1.01)
+    return is_float(dtype) ? dice.pick({between(Kind::uniform, 0.99, 1.01), noise(1.9, 0), bits})
                            : dice.pick({bits, few_valued, between(Kind::randint, 1, 1)});
   }
   if (!is_float(dtype)) {
     return dice.pick({bits, few_valued, noise(100, 0), noise(1e4, 0), noise(1e7, -1e6)});
   }
+  // Anywhere from the subnormals to where a single square or sum overflows.
+  const double far = dtype == DType::float16 ? 1 : std::exp2(dice.between(-146, 124));
   if (name == "ReduceLogSum") {
-    return between(Kind::uniform, 1e-3, dice.pick({0.01, 2.0, 1e4}));
+    return between(Kind::uniform, 1e-3 * far, dice.pick({0.01, 2.0, 8.0}) * far);
   }
-  return dice.pick({noise(1, 0), noise(1, 0), noise(0.01, 0), noise(20, 0), noise(1, -200),
-                    noise(4, 1000), few_valued});
+  return dice.pick({noise(1, 0), noise(far, 0), noise(far / 64, -far), noise(0.01, 0), noise(20, 0),
+                    noise(1, -200), noise(4, 1000), few_valued});
 }
 
 std::vector<double> special_values(const package::Manifest& manifest, DType dtype) {
@@ -147,8 +154,7 @@ Data random_data(const package::Manifest& manifest, const plan::TensorType& type
     const Number value{specials[dice.index(specials.size())]};
     data.sprinkles.push_back({value, dice.pick({a_few, a_few, 0.01, 0.5, 0.99})});
   }
-  // Sorted factors would overflow on the way to a modest product.
-  if (manifest.name != "ReduceProd" && dice.one_in(4)) {
+  if (dice.one_in(4)) {
     data.order = dice.pick({Data::Order::ascending, Data::Order::descending});
   }
   return data;
@@ -164,9 +170,7 @@ Case random_request(const package::Manifest& manifest, std::uint64_t seed,
   };
   Case test;
   plan::TensorType& x = test.inputs["x"].type;
-  const package::Port& port = manifest.inputs.at(0);
-  const auto* variable = package::find_named(manifest.type_variables, port.type_variable);
-  x.dtype = port.dtype ? *port.dtype : variable->allowed[dice.index(variable->allowed.size())];
+  x.dtype = random_dtype(manifest, manifest.inputs.at(0), dice);
   const std::int64_t rank = dice.one_in(5) ? dice.between(has("axes") ? 0 : 1, 8)
                                            : dice.pick<std::int64_t>({1, 2, 2, 2, 3, 3});
   x.shape = random_shape(dice, static_cast<std::size_t>(rank), most_size_bits);
@@ -182,7 +186,7 @@ Case random_request(const package::Manifest& manifest, std::uint64_t seed,
     }
   }
   if (has("epsilon")) {
-    test.attributes["epsilon"] = dice.pick({1e-5, 1e-6, 0.25});
+    test.attributes["epsilon"] = dice.pick({1e-5, 1e-6, 0.25, 1e-42});
   }
   for (const package::Port& output : manifest.outputs) {
     if (output.optional && dice.one_in(2)) {

@@ -10,6 +10,8 @@ namespace wgk::testing {
 bool has_reference(std::string_view operator_id);
 /// Whether the operator only compares and copies, so that it is exact even on subnormals.
 bool only_compares(std::string_view operator_id);
+/// Whether a result below float32's normal range may be given as zero.
+bool flushes_results(std::string_view operator_id);
 
 /// All outputs of the operator, computed in float64 or exact integers on every core, with their
 /// default tolerances. `parameters` are the attributes and scalar arguments; missing ones take

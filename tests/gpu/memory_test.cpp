@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "gpu/tensor_state.hpp"
+#include "gpu/bound_call.hpp"
 #include "toys.hpp"
 
 namespace wgk::test {
@@ -51,6 +51,26 @@ void check_memory_is_flat(const Device& gpu, const std::function<void(int)>& ste
 
 }  // namespace
 
+TEST_CASE("one budget bounds every cache, and an evicted pipeline is let go") {
+  constexpr std::uint64_t budget = 16 << 20;
+  const Device gpu = new_device({.cache_bytes = budget});
+  const auto sum_of_ones = [&](std::int64_t length) {
+    return reduce_sum(gpu.upload(std::vector<float>(length, 1), {length})).read<float>().at(0);
+  };
+  CHECK(sum_of_ones(2) == 2);
+  const std::weak_ptr first = [&] {
+    const PreparedCall call =
+        gpu.load("ReduceSum").prepare({{{"x", gpu.allocate(DType::float32, {2})}}});
+    return gpu::Access::state(call).work()->dispatches.at(0).pipeline;
+  }();
+  for (std::int64_t length = 65; length < 1 << 20 && !first.expired(); length += length / 8) {
+    CHECK(sum_of_ones(length) == static_cast<float>(length));
+    CHECK(gpu.statistics().cached_bytes <= budget);
+  }
+  CHECK(first.expired());
+  CHECK(sum_of_ones(2) == 2);
+}
+
 TEST_CASE("a repeated call plans, compiles and allocates once") {
   const Device gpu = new_device();
   const Kernel histogram = toy(gpu, "histogram");
@@ -69,7 +89,7 @@ TEST_CASE("a repeated call plans, compiles and allocates once") {
 }
 
 TEST_CASE("memory is flat over changing shapes that are never read") {
-  const Device gpu = new_device();
+  const Device gpu = new_device({.cache_bytes = 128 << 20});
   const Kernel add = toy(gpu, "add");
   // More shapes than there is room for plans.
   check_memory_is_flat(gpu, [&](int index) {

@@ -185,5 +185,54 @@ TEST_CASE("a decoding loop over Softmax compiles few shaders") {
   }
 }
 
+std::set<std::string> shaders_for(const char* name, const std::vector<Request>& requests) {
+  const Planner planner(catalog().get(name), device_of(discrete));
+  std::set<std::string> shaders;
+  for (const Request& request : requests) {
+    for (Pass& pass : planner.plan(request).passes) {
+      shaders.insert(std::move(pass.wgsl));
+    }
+  }
+  return shaders;
+}
+
+TEST_CASE("lengths reach shaders as uniforms") {
+  std::vector<Request> columns;
+  std::vector<Request> apart;
+  std::vector<Request> broadcast;
+  for (std::int64_t length = 33; length < 64; length += 2) {
+    columns.push_back(request_for({length, 1001, length}));
+    columns.back().attributes["axis"] = 1;
+    apart.push_back(request_for({5, length, 9}));
+    apart.back().attributes["axes"] = std::vector{0, 2};
+    broadcast.push_back(request_for({length, 3, 16}));
+    broadcast.back().inputs["scale"] = {DType::float32, {length, 1, 16}};
+  }
+  CHECK(shaders_for("ArgMin", std::vector(columns.begin(), columns.begin() + 5)).size() == 1);
+  CHECK(shaders_for("ReduceSum", apart).size() == 1);
+  CHECK(shaders_for("LayerNormalization", broadcast).size() == 1);
+}
+
+TEST_CASE("small calls of any shape share a few shaders") {
+  testing::Dice dice(1);
+  std::vector<Request> requests;
+  while (requests.size() < 500) {
+    requests.push_back(
+        request_for({dice.between(1, 50), dice.between(1, 50), dice.between(1, 50)}));
+    requests.back().attributes["axis"] = dice.between(0, 2);
+  }
+  CHECK(shaders_for("Softmax", requests).size() <= 6);
+}
+
+TEST_CASE("shuffles are used only where subgroups have one size") {
+  for (const DeviceInfo& device : all_devices()) {
+    const Plan plan = Planner(catalog().get("Softmax"), device).plan(request_for({64, 1024}));
+    CHECK_MESSAGE(
+        (plan.passes.at(0).wgsl.find("subgroupShuffle") != std::string::npos) ==
+            (device.subgroup_min_size != 0 && device.subgroup_min_size == device.subgroup_max_size),
+        device.name);
+  }
+}
+
 }  // namespace
 }  // namespace wgk::plan::test

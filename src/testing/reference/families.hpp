@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "testing/compare.hpp"
+#include "testing/layout.hpp"
 
 namespace wgk::testing {
 
@@ -30,6 +31,8 @@ Expected exact_output(DType dtype, const Shape& shape);
 enum class Reducer { sum, mean, prod, max, min, l1, l2, sum_square, log_sum, log_sum_exp };
 
 Expectation reduce(const Operands& operands, Reducer reducer);
+/// Exact, truncated towards zero, and then saturated.
+void reduce_integers(const HostTensor& x, const Reduction& layout, Reducer reducer, HostTensor& y);
 Expectation softmax(const Operands& operands, bool logarithm);
 Expectation normalize(const Operands& operands, bool centred);
 Expectation arg_extreme(const Operands& operands, bool largest);

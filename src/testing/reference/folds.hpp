@@ -30,25 +30,25 @@ struct Total {
   }
 };
 
-/// The sum of exponentials, as exp(peak) * sum. Any NaN makes `sum` NaN.
+/// The sum of exponentials, as exp(peak) * (1 + excess). Any NaN makes `excess` NaN.
 struct Exponentials {
   using Input = double;
   struct State {
     double peak = -std::numeric_limits<double>::infinity();
-    double sum = 0;
+    double excess = -1;
   };
 
   static State start(std::size_t /*output*/) { return {}; }
   static void add(State& state, double value, std::size_t /*position*/) {
-    merge(state, {value, 1});
+    merge(state, {value, 0});
   }
   static void merge(State& state, const State& later) {
     if (later.peak > state.peak) {
-      state = {later.peak, later.sum + (state.sum * std::exp(state.peak - later.peak))};
+      state = {later.peak, later.excess + ((1 + state.excess) * std::exp(state.peak - later.peak))};
     } else if (later.peak == state.peak) {
-      state.sum += later.sum;  // Equal infinities have no difference.
+      state.excess += 1 + later.excess;  // Equal infinities have no difference.
     } else {
-      state.sum += later.sum * std::exp(later.peak - state.peak);
+      state.excess += (1 + later.excess) * std::exp(later.peak - state.peak);
     }
   }
 };

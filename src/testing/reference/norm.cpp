@@ -100,8 +100,9 @@ Expectation normalize(const Operands& operands, bool centred) {
     bias.emplace(operands.input("b"), x.shape);
   }
   Statistics statistics = statistics_of(operands, centred);
-  Expected& y = statistics.outputs.outputs["y"] = approximate_output(x.dtype, x.shape);
-  y.tolerance.absolute += cancellation_allowance(x.dtype);
+  const DType dtype = operands.input("scale").dtype;
+  Expected& y = statistics.outputs.outputs["y"] = approximate_output(dtype, x.shape);
+  y.tolerance.absolute += cancellation_allowance(dtype);
 
   for_each_chunk(x, [&](std::size_t first, std::span<double> values) {
     std::size_t row = first / statistics.width;
@@ -113,10 +114,10 @@ Expectation normalize(const Operands& operands, bool centred) {
         ++row;
       }
     }
-    round_if_half(x.dtype, values);
+    round_if_half(dtype, values);
     scale.apply(first, values, std::multiplies{});
     if (bias) {
-      round_if_half(x.dtype, values);
+      round_if_half(dtype, values);
       bias->apply(first, values, std::plus{});
     }
     std::ranges::transform(values, y.approximate.get() + first, from_double<float>);

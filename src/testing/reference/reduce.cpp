@@ -41,7 +41,6 @@ class Job {
 
   [[nodiscard]] std::size_t length() const { return layout_.reduced.count(); }
 
-  /// `answer(state)` is a double, which holds every 32-bit integer. An integer output saturates.
   void run(const auto& op, const auto& answer) {
     fold(x_, layout_, op,
          [&](std::size_t output, const auto& state) { put(output, answer(state)); });
@@ -59,12 +58,7 @@ class Job {
 
  private:
   void put(std::size_t output, double value) {
-    if (y_.exact) {
-      visit_dtype(x_.dtype,
-                  [&]<class T>(T) { elements<T>(*y_.exact)[output] = from_double<T>(value); });
-    } else {
-      y_.approximate.get()[output] = static_cast<float>(value);
-    }
+    y_.approximate.get()[output] = static_cast<float>(value);
   }
 
   const HostTensor& x_;
@@ -79,43 +73,22 @@ void reduce_extreme(Job& job, bool largest) {
   job.run(plain(largest ? -infinity : infinity, std::identity{}, better), std::identity{});
 }
 
-std::int64_t whole_square_root(std::int64_t square) {
-  auto root = static_cast<std::int64_t>(std::sqrt(static_cast<double>(square)));
-  while (root * root > square) {
-    --root;
-  }
-  return root;
-}
+/// A product as mantissa * 2^exponent, since float64 has too little range for long ones.
+struct Scaled {
+  double mantissa = 1;
+  double exponent = 0;
 
-void reduce_int32(Job& job, Reducer reducer) {
-  // Totals stop at a size where the answer has long since saturated, so that nothing overflows.
-  constexpr std::int64_t far = std::int64_t{1} << 31U;
-  const auto whole = [](double value) { return static_cast<std::int64_t>(value); };
-  const auto length = static_cast<std::int64_t>(job.length());
-  const auto answer = [&](std::int64_t total) {
-    if (reducer == Reducer::mean) {
-      total /= std::max<std::int64_t>(length, 1);
-    }
-    return static_cast<double>(reducer == Reducer::l2 ? whole_square_root(total) : total);
-  };
-  if (reducer == Reducer::prod) {
-    const auto times = [&](std::int64_t a, std::int64_t b) {
-      return std::clamp(a * b, -far, +far);
-    };
-    job.run(plain(std::int64_t{1}, whole, times), answer);
-  } else if (reducer == Reducer::sum_square || reducer == Reducer::l2) {
-    const auto square = [&](double value) { return whole(value) * whole(value); };
-    const auto plus = [&](std::int64_t a, std::int64_t b) {
-      return a + std::min(b, (far * far) - a);
-    };
-    job.run(plain(std::int64_t{0}, square, plus), answer);
-  } else {
-    const auto term = [&](double value) {
-      return whole(reducer == Reducer::l1 ? std::abs(value) : value);
-    };
-    job.run(plain(std::int64_t{0}, term, std::plus{}), answer);
+  static Scaled of(double value) { return {value}; }
+  Scaled operator*(const Scaled& other) const {
+    int shift = 0;
+    const double product = mantissa * other.mantissa;
+    const double fraction = std::isfinite(product) ? std::frexp(product, &shift) : product;
+    return {fraction, exponent + other.exponent + shift};
   }
-}
+  [[nodiscard]] double value() const {
+    return std::ldexp(mantissa, static_cast<int>(std::clamp(exponent, -999.0, 999.0)));
+  }
+};
 
 std::pair<double, double> logarithm_of(const Total::State& total) {
   // A sum that is lost in its own rounding has any logarithm, or none.
@@ -128,7 +101,7 @@ void reduce_floats(Job& job, Reducer reducer) {
   const double divisor = reducer == Reducer::mean ? length : 1;
   switch (reducer) {
     case Reducer::prod:
-      return job.run(plain(1.0, std::identity{}, std::multiplies{}), std::identity{});
+      return job.run(plain(Scaled{}, Scaled::of, std::multiplies{}), std::mem_fn(&Scaled::value));
     case Reducer::l1:
       return job.run(Total{}, [](const Total::State& total) { return total.magnitude; });
     case Reducer::l2:
@@ -140,7 +113,7 @@ void reduce_floats(Job& job, Reducer reducer) {
       return job.run_with_allowance(logarithm_of);
     case Reducer::log_sum_exp:
       return job.run(Exponentials{}, [](const Exponentials::State& state) {
-        return state.peak + std::log(state.sum);
+        return state.peak + std::log1p(state.excess);
       });
     default:
       return job.run_with_allowance([&](const Total::State& total) {
@@ -150,9 +123,11 @@ void reduce_floats(Job& job, Reducer reducer) {
 }
 
 Tolerance tolerance_for(Reducer reducer, DType dtype, double length) {
-  // Each term may be flushed.
-  const double flushed = length * std::numeric_limits<float>::min();
   Tolerance tolerance = default_tolerance(dtype);
+  // Nothing is flushed, so a subnormal answer may be off by one step alone.
+  if (dtype != DType::float16) {
+    tolerance.absolute = dtype == DType::float32 ? 0x1p-149 : 0x1p-133;
+  }
   switch (reducer) {
     case Reducer::prod:
       // Every factor adds a rounding, in whatever order they are taken.
@@ -163,7 +138,7 @@ Tolerance tolerance_for(Reducer reducer, DType dtype, double length) {
       tolerance.absolute += cancellation_allowance(dtype);
       break;
     default:
-      tolerance.absolute += reducer == Reducer::l2 ? std::sqrt(flushed) : flushed;
+      break;
   }
   return tolerance;
 }
@@ -187,18 +162,16 @@ Expectation reduce(const Operands& operands, Reducer reducer) {
   Expectation result;
   Expected& y = result.outputs["y"] =
       is_float(x.dtype) ? approximate_output(x.dtype, shape) : exact_output(x.dtype, shape);
-  Job job(x, {x.shape, is_reduced}, y);
-  const bool is_logarithm = reducer == Reducer::log_sum || reducer == Reducer::log_sum_exp;
-  if ((reducer == Reducer::max || reducer == Reducer::min) && size_of(x.dtype) <= 4) {
+  const Reduction layout(x.shape, is_reduced);
+  Job job(x, layout, y);
+  if (!is_float(x.dtype)) {
+    reduce_integers(x, layout, reducer, *y.exact);
+  } else if (reducer == Reducer::max || reducer == Reducer::min) {
     reduce_extreme(job, reducer == Reducer::max);
     y.tolerance = {};
-  } else if (is_float(x.dtype)) {
+  } else {
     reduce_floats(job, reducer);
     y.tolerance = tolerance_for(reducer, x.dtype, static_cast<double>(job.length()));
-  } else if (x.dtype == DType::int32 && !is_logarithm) {
-    reduce_int32(job, reducer);
-  } else {
-    fail(ErrorCode::unsupported, "this reduction has no reference for {}", to_string(x.dtype));
   }
   return result;
 }

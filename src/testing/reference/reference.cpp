@@ -115,6 +115,10 @@ Expected exact_output(DType dtype, const Shape& shape) {
 
 bool has_reference(std::string_view operator_id) { return find_operator(operator_id) != nullptr; }
 
+bool flushes_results(std::string_view operator_id) {
+  return operator_id.ends_with("Softmax") || operator_id.ends_with("Normalization");
+}
+
 bool only_compares(std::string_view operator_id) {
   return has_reference(operator_id) && find_operator(operator_id)->only_compares;
 }

@@ -9,7 +9,9 @@ Expectation softmax(const Operands& operands, bool logarithm) {
   const std::size_t axis = operands.axis(-1);
   const Lines lines(x.shape, axis);
   Expected y = approximate_output(x.dtype, x.shape);
-  y.tolerance.absolute += logarithm ? cancellation_allowance(x.dtype) : 0;
+  // Each exponential in a logarithm's sum may be flushed.
+  const double flushed = static_cast<double>(lines.length) * std::numeric_limits<float>::min();
+  y.tolerance.absolute += logarithm ? flushed : 0;
   if (x.bytes.empty()) {
     return {{{"y", y}}};
   }
@@ -22,7 +24,7 @@ Expectation softmax(const Operands& operands, bool logarithm) {
   fold(x, Reduction::over(x.shape, axis, axis), Exponentials{},
        [&](std::size_t line, const Exponentials::State& state) {
          shifts[line] = {state.peak,
-                         std::isfinite(state.peak) ? std::log(state.sum) : std::nan("")};
+                         std::isfinite(state.peak) ? std::log1p(state.excess) : std::nan("")};
        });
 
   for_each_chunk(x, [&](std::size_t first, std::span<double> values) {
