@@ -1,6 +1,7 @@
 """The Hub from Python, over HTTPS: the libcurl and OpenSSL inside the wheel must work together."""
 
 import http.server
+import os
 import re
 import socketserver
 import ssl
@@ -21,6 +22,9 @@ NAME = "webgpu-kernels/ai.onnx.Softmax@v1"
 def hub(tmp_path, monkeypatch):
     """A loopback Hub that serves `wgk pack`'s output, with a certificate of its own."""
     subprocess.run([sys.executable, "-m", "wgk", "pack", tmp_path, "Softmax"], check=True)
+    for name in list(os.environ):
+        if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_")):
+            monkeypatch.delenv(name)
     pem = tmp_path / "server.pem"
     request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(["openssl", *request.split(), "-keyout", pem, "-out", pem], check=True)
@@ -52,8 +56,6 @@ def hub(tmp_path, monkeypatch):
         monkeypatch.setenv("HF_HOME", str(tmp_path / "home"))
         monkeypatch.setenv("SSL_CERT_FILE", str(pem))
         monkeypatch.setenv("no_proxy", "*")
-        monkeypatch.delenv("HF_TOKEN", raising=False)
-        monkeypatch.delenv("HF_HUB_OFFLINE", raising=False)
         yield server
         server.shutdown()
 
