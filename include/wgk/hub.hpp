@@ -8,7 +8,7 @@
 #include "wgk/kernel.hpp"
 
 // Packages from the Hugging Face Hub, named `org/name@revision`. Link wgk::hub for these.
-// They honour HF_ENDPOINT, HF_TOKEN, HF_HOME and HF_HUB_OFFLINE.
+// They honour Hugging Face's environment variables and saved login: see docs/hub.md.
 namespace wgk::hub {
 
 struct Options {

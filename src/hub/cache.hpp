@@ -4,8 +4,10 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "hub/repository.hpp"
+#include "hub/settings.hpp"
 #include "wgk/hub.hpp"
 
 namespace wgk::hub {
@@ -13,11 +15,15 @@ namespace wgk::hub {
 /// A package's files, by their paths under build/webgpu.
 using Files = std::map<std::string, std::string>;
 
-/// One repository's part of the cache. It needs no lock: each file arrives by a rename, a snapshot
-/// counts only if all its digests hold, and a revision's record is written after its snapshot.
+/// The part of the cache for one repository of one endpoint. It needs no lock: each file arrives by
+/// a rename, a snapshot counts only if all its digests hold, and a revision's record is written
+/// after its snapshot.
 class Cache {
  public:
-  Cache(const std::filesystem::path& home, const Repository& repository);
+  /// Whether to read layout v1 too, where it may stand for the endpoint.
+  enum class OldLayout { ignore, read };
+
+  Cache(const Settings& settings, const Repository& repository, OldLayout old_layout);
 
   /// The commit that the revision stood for when it was last pulled.
   [[nodiscard]] std::optional<std::string> commit() const;
@@ -29,7 +35,7 @@ class Cache {
   void pin(const std::string& commit) const;
 
  private:
-  std::filesystem::path root_;
+  std::vector<std::filesystem::path> roots_;  ///< Read in this order. Only the first is written.
   std::string revision_;
 };
 

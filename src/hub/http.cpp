@@ -3,45 +3,72 @@
 #include <curl/curl.h>
 
 #include <array>
-#include <chrono>
-#include <thread>
+#include <cstdio>
+#include <ctime>
 
 #include "core/fail.hpp"
 
 namespace wgk::hub {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr long max_redirects = 10;
-constexpr long patience_seconds = 30;
-constexpr int max_attempts = 3;
-constexpr curl_off_t longest_wait_seconds = 10;
+constexpr std::array backoff{1s, 2s, 4s, 8s, 8s};
+constexpr std::chrono::seconds longest_wait = 5min;
 
 struct Sink {
   std::string body;
   std::uint64_t max_bytes;
+  bool overflowed = false;
 };
 
 std::size_t receive(char* data, std::size_t /*one*/, std::size_t size, void* sink_pointer) {
   Sink& sink = *static_cast<Sink*>(sink_pointer);
   if (sink.body.size() + size > sink.max_bytes) {
+    sink.overflowed = true;
     return 0;
   }
   sink.body.append(data, size);
   return size;
 }
 
+// Redirects count as requests, from 0. Empty if there is no such header.
+std::string header(CURL* curl, const char* name, int request = -1) {
+  curl_header* found = nullptr;
+  return curl_easy_header(curl, name, 0, CURLH_HEADER, request, &found) == CURLHE_OK ? found->value
+                                                                                     : "";
+}
+
 // The Hub names the commit on its redirect, and the file store that it points to does not.
 std::string first_commit(CURL* curl) {
   for (int request = 0; request <= max_redirects; ++request) {
-    curl_header* header = nullptr;
-    if (curl_easy_header(curl, "x-repo-commit", 0, CURLH_HEADER, request, &header) == CURLHE_OK) {
-      return header->value;
+    if (std::string commit = header(curl, "x-repo-commit", request); !commit.empty()) {
+      return commit;
     }
   }
   return "";
 }
 
-bool may_pass(long status) { return status == 429 || (status >= 502 && status <= 504); }
+bool may_pass(CURLcode result, bool has_answered) {
+  switch (result) {
+    case CURLE_PARTIAL_FILE:
+    case CURLE_GOT_NOTHING:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+    case CURLE_OPERATION_TIMEDOUT:
+      return true;
+    // A wrong address or a missing network is better reported at once.
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+    case CURLE_SSL_CONNECT_ERROR:
+      return has_answered;
+    default:
+      return false;
+  }
+}
 
 }  // namespace
 
@@ -52,15 +79,16 @@ std::string url_encode(std::string_view text) {
   return encoded ? encoded.get() : "";
 }
 
-struct Client::Attempt {
-  std::string body;
-  long status = 0;
-  curl_off_t retry_after = 0;
-};
+bool announce_and_sleep(std::chrono::seconds wait, const std::string& reason) {
+  std::fputs(fmt::format("wgk: {}; trying again in {} s\n", reason, wait.count()).c_str(), stderr);
+  const timespec duration{.tv_sec = wait.count()};
+  return nanosleep(&duration, nullptr) == 0;
+}
 
-Client::Client(const Settings& settings)
-    : endpoint_(settings.endpoint),
-      has_token_(!settings.token.empty()),
+Client::Client(const Settings& settings, Pause pause)
+    : settings_(settings),
+      token_(Token::from_environment(settings.home)),
+      pause_(std::move(pause)),
       curl_(curl_easy_init(), curl_easy_cleanup) {
   CURL* curl = curl_.get();
   if (curl == nullptr) {
@@ -73,70 +101,73 @@ Client::Client(const Settings& settings)
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, max_redirects);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR,
-                   endpoint_.starts_with("https:") ? "https" : "http,https");
+                   settings.url.starts_with("https:") ? "https" : "http,https");
+  const auto patience_seconds = static_cast<long>(settings.timeout.count());
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, patience_seconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, patience_seconds);
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 100L);
-  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
   if (!settings.certificates.empty()) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, settings.certificates.c_str());
   }
-  if (has_token_) {
+  if (!token_.secret.empty()) {
     // libcurl drops this when a redirect changes the scheme, the host or the port.
     curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, settings.token.c_str());
+    curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token_.secret.c_str());
   }
 }
 
-Client::Attempt Client::try_once(const std::string& url, std::uint64_t max_bytes) {
+std::optional<Failure> Client::try_once(std::string_view path) {
   CURL* curl = curl_.get();
-  Sink sink{.max_bytes = max_bytes};
   std::array<char, CURL_ERROR_SIZE> detail{};
-  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
-  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &sink);
+  curl_easy_setopt(curl, CURLOPT_URL, fmt::format("{}/{}", settings_.url, path).c_str());
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
   const CURLcode result = curl_easy_perform(curl);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  has_answered_ = has_answered_ || status != 0;
 
-  if (result == CURLE_WRITE_ERROR) {
-    fail(ErrorCode::limit_exceeded, "{} is over the limit of {} bytes", url, max_bytes);
-  }
+  const std::string url = fmt::format("{}/{}", settings_.endpoint, path);
   if (result != CURLE_OK && result != CURLE_HTTP_RETURNED_ERROR) {
-    fail(ErrorCode::network, "cannot fetch {}: {}{}", url,
-         result == CURLE_PARTIAL_FILE ? "the download was cut off: " : "",
-         detail[0] == '\0' ? curl_easy_strerror(result) : detail.data());
+    return Failure{fmt::format("cannot fetch {}: {}{}", url,
+                               result == CURLE_PARTIAL_FILE ? "the download was cut off: " : "",
+                               detail[0] == '\0' ? curl_easy_strerror(result) : detail.data()),
+                   may_pass(result, has_answered_)};
   }
-  Attempt attempt{std::move(sink.body)};
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &attempt.status);
-  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &attempt.retry_after);
-  return attempt;
-}
-
-std::string Client::advice(long status) const {
-  if (status == 401 || status == 403) {
-    // The Hub answers a stranger alike for a private repository and for one that is not there.
-    return has_token_ ? "HF_TOKEN is not valid, or gives no access to this repository"
-                      : "check the name; if the repository is private, set HF_TOKEN";
+  if (status == 200) {
+    return std::nullopt;
   }
-  if (status == 404) {
-    return "there is no such repository, revision or file";
-  }
-  return status == 429 ? "too many requests" : "the server did not send the file";
+  curl_off_t retry_after = 0;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &retry_after);
+  return explain({.status = status,
+                  .error_code = header(curl, "x-error-code"),
+                  .error_message = header(curl, "x-error-message"),
+                  .rate_limit = header(curl, "ratelimit"),
+                  .retry_after = std::chrono::seconds(retry_after)},
+                 url, token_);
 }
 
 Download Client::get(std::string_view path, std::uint64_t max_bytes) {
-  const std::string url = fmt::format("{}/{}", endpoint_, path);
-  for (int tries = 1;; ++tries) {
-    Attempt attempt = try_once(url, max_bytes);
-    if (attempt.status == 200) {
-      return {std::move(attempt.body), first_commit(curl_.get())};
+  CURL* curl = curl_.get();
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
+  for (std::size_t retries = 0;; ++retries) {
+    Sink sink{.max_bytes = max_bytes};
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &sink);
+    const std::optional<Failure> failure = try_once(path);
+    if (!failure) {
+      return {std::move(sink.body), first_commit(curl)};
     }
-    const curl_off_t wait = attempt.retry_after;
-    if (!may_pass(attempt.status) || tries == max_attempts || wait > longest_wait_seconds) {
-      fail(ErrorCode::network, "HTTP {} for {}: {}{}", attempt.status, url, advice(attempt.status),
-           wait > 0 ? fmt::format("; try again in {} s", wait) : "");
+    if (sink.overflowed) {
+      fail(ErrorCode::limit_exceeded, "{}/{} is over the limit of {} bytes", settings_.endpoint,
+           path, max_bytes);
     }
-    std::this_thread::sleep_for(std::chrono::seconds(wait > 0 ? wait : tries));
+    const std::chrono::seconds asked = failure->wait;
+    // The server rounds its figure, so a second is added to it.
+    if (!failure->may_pass || retries == backoff.size() || asked > longest_wait ||
+        !pause_(asked > 0s ? asked + 1s : backoff[retries], failure->message)) {
+      fail(ErrorCode::network, "{}{}", failure->message,
+           asked > 0s ? fmt::format("; try again in {} s", asked.count()) : "");
+    }
   }
 }
 

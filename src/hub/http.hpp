@@ -1,10 +1,14 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "hub/failure.hpp"
 #include "hub/settings.hpp"
 
 namespace wgk::hub {
@@ -16,22 +20,29 @@ struct Download {
   std::string commit;  ///< The first x-repo-commit on the way, or empty.
 };
 
+/// Passes the time before another try. False gives the request up.
+using Pause = std::function<bool(std::chrono::seconds wait, const std::string& reason)>;
+
+/// Says why on standard error, and sleeps. A signal ends it, so that Ctrl-C reaches Python.
+bool announce_and_sleep(std::chrono::seconds wait, const std::string& reason);
+
 /// Fetches files from one endpoint, over one connection where it can.
 class Client {
  public:
-  explicit Client(const Settings& settings);
+  explicit Client(const Settings& settings, Pause pause = announce_and_sleep);
 
-  /// Follows redirects, and waits out a short spell of rate limiting. Throws unless the whole file
+  /// Follows redirects, and tries again after a fault that may pass. Throws unless the whole file
   /// arrives, and as soon as it passes `max_bytes`.
   Download get(std::string_view path, std::uint64_t max_bytes);
 
  private:
-  struct Attempt;
-  Attempt try_once(const std::string& url, std::uint64_t max_bytes);
-  [[nodiscard]] std::string advice(long status) const;
+  /// One request for `path`, into the sink that the handle has.
+  std::optional<Failure> try_once(std::string_view path);
 
-  std::string endpoint_;
-  bool has_token_;
+  Settings settings_;
+  Token token_;
+  Pause pause_;
+  bool has_answered_ = false;
   std::unique_ptr<void, void (*)(void*)> curl_;
 };
 

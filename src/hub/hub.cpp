@@ -56,25 +56,9 @@ Files download(Client& client, const Repository& repository, const std::string& 
   return files;
 }
 
-Snapshot fetch(const Repository& repository, const Options& options, Prefer prefer) {
-  if (repository.org != trusted_org && !options.trust_remote_code) {
-    fail(ErrorCode::invalid_argument,
-         "only {} is trusted to run shaders here; to trust {}, pass --trust-remote-code, or "
-         "trust_remote_code in C++ and Python",
-         trusted_org, repository.org);
-  }
-  const Settings settings = Settings::from_environment();
-  const Cache cache(settings.home, repository);
-  if (prefer == Prefer::cache || settings.offline || is_commit(repository.revision)) {
-    const std::optional<std::string> commit = cache.commit();
-    if (const std::optional<Snapshot> snapshot = commit ? cache.find(*commit) : std::nullopt) {
-      return *snapshot;
-    }
-  }
-  if (settings.offline) {
-    fail(ErrorCode::network, "HF_HUB_OFFLINE is set, and the cache in {} has no sound copy",
-         settings.home.string());
-  }
+// Stores what the server has for the revision, and pins that.
+Snapshot update(const Settings& settings, const Repository& repository) {
+  const Cache cache(settings, repository, Cache::OldLayout::ignore);
   Client client(settings);
   const Download metadata = client.get(file_path(repository, repository.revision, "metadata.json"),
                                        package::limits::manifest_bytes);
@@ -85,6 +69,39 @@ Snapshot fetch(const Repository& repository, const Options& options, Prefer pref
   }
   cache.pin(commit);
   return *snapshot;
+}
+
+Snapshot fetch(const Repository& repository, const Options& options, Prefer prefer) {
+  if (repository.org != trusted_org && !options.trust_remote_code) {
+    fail(ErrorCode::invalid_argument,
+         "only {} is trusted to run shaders here; to trust {}, pass --trust-remote-code, or "
+         "trust_remote_code in C++ and Python",
+         trusted_org, repository.org);
+  }
+  const Settings settings = Settings::from_environment();
+  if (prefer == Prefer::server && !settings.is_offline() && !is_commit(repository.revision)) {
+    return update(settings, repository);
+  }
+  const Cache cache(settings, repository, Cache::OldLayout::read);
+  const std::optional<std::string> commit = cache.commit();
+  if (const std::optional<Snapshot> snapshot = commit ? cache.find(*commit) : std::nullopt) {
+    return *snapshot;
+  }
+  if (settings.is_offline()) {
+    fail(ErrorCode::network, "{} is set, and the cache in {} has no sound copy from {}",
+         settings.offline_by, settings.cache.string(), settings.endpoint);
+  }
+  if (!commit || commit == repository.revision) {
+    return update(settings, repository);
+  }
+  // Mending a copy must not change what the name means.
+  try {
+    return update(settings, {repository.org, repository.name, *commit});
+  } catch (const Error& error) {
+    fail(error.code(),
+         "the cache has no sound copy of the pinned commit (`wgk pull` pins anew): {}",
+         error.what());
+  }
 }
 
 Snapshot obtain(std::string_view name, const Options& options, Prefer prefer) {
@@ -108,7 +125,8 @@ Snapshot pull(std::string_view repository, const Options& options) {
 }
 
 std::string locate(std::string_view name, const Options& options) {
-  if (std::error_code ignored; !Repository::parse(name) || std::filesystem::exists(name, ignored)) {
+  if (std::error_code ignored;
+      !Repository::parse(name) || std::filesystem::is_directory(name, ignored)) {
     return std::string(name);
   }
   return obtain(name, options, Prefer::cache).folder.string();

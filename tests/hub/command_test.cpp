@@ -31,6 +31,20 @@ TEST_CASE_FIXTURE(Hub, "a folder hides the repository of its name") {
   CHECK(server.take_requests().empty());
 }
 
+TEST_CASE_FIXTURE(Hub, "a file does not hide the repository of its name") {
+  const Workspace here;
+  here.write(repository, "");
+  CHECK(here.output("list " + repository) == Contains("LeakyRelu"));
+}
+
+TEST_CASE_FIXTURE(Hub, "a pull outlasts a cut body, and says so apart from its result") {
+  spoil("test.json", [cut = true](Response& r) mutable { r.cut_off = std::exchange(cut, false); });
+  const Outcome outcome = Workspace().wgk("pull " + repository);
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err == Contains("trying again in 1 s"));
+  CHECK(outcome.out == (hub::pull(repository).folder.string() + "\n").c_str());
+}
+
 TEST_CASE_FIXTURE(Hub, "processes may pull at once") {
   const std::array<Workspace, 8> places;
   std::array<std::future<void>, places.size()> pulls;

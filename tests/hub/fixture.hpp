@@ -2,8 +2,11 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <wgk/hub.hpp>
 
 #include "cli/program.hpp"
 #include "core/files.hpp"
@@ -41,6 +44,36 @@ inline Response serve_packed(const Request& request, const std::string& commit =
   return {.body = text_of(file), .headers = "X-Repo-Commit: " + commit + "\r\n"};
 }
 
+inline doctest::String pull_failure(ErrorCode code, const std::string& name = repository) {
+  return failure(code, [&] { hub::pull(name); });
+}
+
+/// Unsets the variables that bear on a pull, and puts them back in the end.
+class CleanEnvironment {
+ public:
+  CleanEnvironment() {
+    for (const char* name :
+         {"HOME", "XDG_CACHE_HOME", "HF_ENDPOINT", "HF_HOME", "HF_HUB_CACHE",
+          "HUGGINGFACE_HUB_CACHE", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_TOKEN_PATH",
+          "HF_HUB_DISABLE_IMPLICIT_TOKEN", "HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE",
+          "HF_HUB_DOWNLOAD_TIMEOUT", "https_proxy", "no_proxy"}) {
+      const char* value = std::getenv(name);
+      saved_[name] = value == nullptr ? std::nullopt : std::optional<std::string>(value);
+      unsetenv(name);
+    }
+  }
+  CleanEnvironment(const CleanEnvironment&) = delete;
+  CleanEnvironment& operator=(const CleanEnvironment&) = delete;
+  ~CleanEnvironment() {
+    for (const auto& [name, value] : saved_) {
+      value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+    }
+  }
+
+ private:
+  std::map<std::string, std::optional<std::string>> saved_;
+};
+
 /// A loopback Hub and an empty cache, with the environment pointing at them and at nothing else.
 struct Hub {
   Hub() {
@@ -48,8 +81,7 @@ struct Hub {
     setenv("HF_ENDPOINT", server.url().c_str(), 1);
     setenv("HF_HOME", home.path().c_str(), 1);
     setenv("no_proxy", "*", 1);
-    unsetenv("HF_TOKEN");
-    unsetenv("HF_HUB_OFFLINE");
+    setenv("HOME", home.path().c_str(), 1);
   }
 
   /// Changes the answers for paths that end in `ending`.
@@ -75,6 +107,7 @@ struct Hub {
     return count;
   }
 
+  CleanEnvironment environment;
   TempFolder home;
   Server server{[](const Request& request) { return serve_packed(request); }};
 };

@@ -21,6 +21,9 @@ struct Request {
   std::string authorization;
 };
 
+/// In place of a status: the server closes the connection without a word.
+inline constexpr int hang_up = 0;
+
 struct Response {
   int status = 200;
   std::string body;
@@ -98,6 +101,9 @@ class Server {
     const std::scoped_lock lock(mutex_);
     requests_.push_back({between(head, "GET ", ' '), between(head, "\nAuthorization: ", '\r')});
     const Response response = handler_(requests_.back());
+    if (response.status == hang_up) {
+      return;
+    }
     const std::string text =
         "HTTP/1.1 " + std::to_string(response.status) + " \r\nConnection: close\r\n" +
         response.headers + "Content-Length: " + std::to_string(response.body.size()) + "\r\n\r\n" +
