@@ -9,6 +9,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/interrupts.hpp"
 #include "core/names.hpp"
 
 namespace wgk::cli {
@@ -58,7 +59,7 @@ void add_profile(CLI::App& app, Options& options) {
 }
 
 void add_cast(CLI::App& app, Options& options) {
-  add_text(app, "--cast", options.cast, "TYPE", "Convert float64 files to this type");
+  add_text(app, "--cast", options.cast, "TYPE", "Convert files and plain lists to this type");
 }
 
 void add_want(CLI::App& app, Options& options) {
@@ -314,6 +315,7 @@ int run_program(int argc, const char* const* argv) {
   std::string help_command = "wgk";
   Status status = Status::failure;
   try {
+    clean_up_on_interrupt();
     const Status result = parse_and_run(argc, argv, help_command);
     flush_output();
     status = result;

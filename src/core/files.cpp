@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <mutex>
 #include <random>
+#include <set>
 #include <system_error>
 
 #include "core/fail.hpp"
@@ -28,6 +30,31 @@ void require_regular(std::string_view verb, const fs::path& path, fs::file_statu
   if (!fs::is_regular_file(status)) {
     cannot(verb, path, fs::is_directory(status) ? "it is a folder" : "it is not a regular file");
   }
+}
+
+/// The staged files of the whole process. The mutex is held to make, rename or remove one.
+struct Staging {
+  std::mutex mutex;
+  std::set<fs::path> files;
+};
+
+Staging& staging() {
+  // Never destroyed, because an interrupt may come while the process exits.
+  static Staging& shared = *new Staging;  // NOLINT(*-avoid-non-const-global-variables)
+  return shared;
+}
+
+std::ofstream create_staged(const fs::path& staged) {
+  const std::scoped_lock lock(staging().mutex);
+  staging().files.insert(staged);
+  return std::ofstream(staged, std::ios::binary);
+}
+
+void remove_staged(const fs::path& staged) {
+  const std::scoped_lock lock(staging().mutex);
+  std::error_code ignored;
+  fs::remove(staged, ignored);
+  staging().files.erase(staged);
 }
 
 }  // namespace
@@ -70,14 +97,7 @@ std::string path_suggestion(const fs::path& path) {
   return suggestion(name.string(), neighbours);
 }
 
-StagedFiles::~StagedFiles() {
-  for (const Entry& entry : entries_) {
-    std::error_code ignored;
-    fs::remove(entry.staged, ignored);
-  }
-}
-
-void StagedFiles::add(const fs::path& path, std::span<const std::string_view> parts) {
+fs::path destination_of(const fs::path& path) {
   // Writing through a link keeps the link, also where its target is yet to be made.
   std::error_code error;
   fs::path destination = fs::weakly_canonical(fs::absolute(path, error), error);
@@ -92,18 +112,34 @@ void StagedFiles::add(const fs::path& path, std::span<const std::string_view> pa
   if (error || !destination.has_filename()) {
     cannot("write", path, error ? error.message() : "it names no file");
   }
+  return destination;
+}
+
+StagedFiles::~StagedFiles() {
+  for (const Entry& entry : entries_) {
+    remove_staged(entry.staged);
+  }
+}
+
+void StagedFiles::add(const fs::path& path, std::span<const std::string_view> parts) {
+  const fs::path destination = destination_of(path);
   if (std::ranges::count(entries_, destination, &Entry::destination) != 0) {
     cannot("write", path, "it is named twice");
   }
+  std::error_code error;
   const fs::file_status existing = fs::status(destination, error);
   if (fs::exists(existing)) {
     require_regular("write", path, existing);
+    // A rename asks only the folder's permission.
+    if ((existing.permissions() & fs::perms::owner_write) == fs::perms::none) {
+      cannot("write", path, "it is read-only");
+    }
   }
 
   std::random_device random;
   const fs::path staged =
       destination.parent_path() / fmt::format(".wgk-{:08x}{:08x}.tmp", random(), random());
-  std::ofstream stream(staged, std::ios::binary);
+  std::ofstream stream = create_staged(staged);
   if (stream && fs::exists(existing)) {
     fs::permissions(staged, existing.permissions(), error);
   }
@@ -113,7 +149,7 @@ void StagedFiles::add(const fs::path& path, std::span<const std::string_view> pa
   stream.close();
   if (!stream) {
     const std::string cause = last_error();
-    fs::remove(staged, error);
+    remove_staged(staged);
     cannot("write", path, cause);
   }
   entries_.push_back({staged, destination});
@@ -124,14 +160,24 @@ void StagedFiles::add(const fs::path& path, std::string_view contents) {
 }
 
 void StagedFiles::commit() {
+  const std::scoped_lock lock(staging().mutex);
   for (const Entry& entry : entries_) {
     std::error_code error;
     fs::rename(entry.staged, entry.destination, error);
     if (error) {
       cannot("write", entry.destination, error.message());
     }
+    staging().files.erase(entry.staged);
   }
   entries_.clear();
+}
+
+void StagedFiles::abandon_all() {
+  staging().mutex.lock();
+  for (const fs::path& staged : staging().files) {
+    std::error_code ignored;
+    fs::remove(staged, ignored);
+  }
 }
 
 }  // namespace wgk

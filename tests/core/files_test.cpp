@@ -47,6 +47,10 @@ TEST_CASE("staged files appear together on commit, or not at all") {
       };
       CHECK(refusal("no/file") == Contains("no/file: No such"));
       CHECK(refusal("./old") == Contains("named twice"));
+      folder.write("kept", "4");
+      fs::permissions(folder / "kept", fs::perms::owner_read);
+      expected["kept"] = "4";
+      CHECK(refusal("kept") == Contains("it is read-only"));
       CHECK(refusal(".") == Contains("is a folder"));
     }
   }
