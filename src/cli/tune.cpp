@@ -6,6 +6,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/jobs.hpp"
+#include "cli/update_lock.hpp"
 #include "core/files.hpp"
 #include "plan/profile.hpp"
 #include "wgk/error.hpp"
@@ -17,8 +18,6 @@ constexpr double default_batch_ms = 3;
 
 /// What earlier runs saved is kept. A file that does not fit is never overwritten.
 plan::Profile open_profile(const std::string& file, const DeviceInfo& device) {
-  // A file that cannot be written fails now, and not after the search.
-  StagedFiles().add(file, "");
   if (!std::filesystem::exists(file)) {
     return plan::Profile(device);
   }
@@ -35,8 +34,12 @@ class TuneRun {
       : options_(options),
         total_(job_count(operators)),
         name_width_(name_width(operators)),
-        rig_(rig_options(options, default_batch_ms)),
-        profile_(open_profile(options.destination, rig_.device().info())) {}
+        rig_(rig_options(options, default_batch_ms)) {
+    // A file that cannot take the results fails now, and not after the search.
+    StagedFiles().add(options.destination, "");
+    const UpdateLock lock(options.destination);
+    open_profile(options.destination, rig_.device().info());
+  }
 
   void tune(const OperatorJobs& op) {
     op_ = op.package->manifest().name;
@@ -71,10 +74,8 @@ class TuneRun {
   void tune_job(const OperatorJobs& op, const bench::Job& job, bench::Workload& workload) {
     progress_.show(job.spec.name, cases_.size(), total_);
     const bench::Tuning tuning = bench::tune(rig_, workload, op.tunable_space);
-    profile_.record(*op.package,
-                    workload.request(tuning.better ? tuning.better->choice() : gpu::Choice{}));
     // Saving after each case loses nothing if the run is interrupted.
-    profile_.write(options_.destination);
+    save(*op.package, workload.request(tuning.better ? tuning.better->choice() : gpu::Choice{}));
     ++tuned_;
 
     Value::Record details{{"tried", tuning.tried}, {"default", point_record(tuning.baseline)}};
@@ -94,6 +95,14 @@ class TuneRun {
     }
   }
 
+  /// Reads the file again, as another run may have added to it.
+  void save(const package::Package& package, const plan::Request& request) const {
+    const UpdateLock lock(options_.destination);
+    plan::Profile profile = open_profile(options_.destination, rig_.device().info());
+    profile.record(package, request);
+    profile.write(options_.destination);
+  }
+
   void report(const bench::Job& job, const char* status, const std::string& text,
               Value::Record details) {
     progress_.clear();
@@ -109,7 +118,6 @@ class TuneRun {
   std::size_t total_;
   std::size_t name_width_;
   bench::Rig rig_;
-  plan::Profile profile_;
   Progress progress_;
   std::string op_;
   Value::List cases_;

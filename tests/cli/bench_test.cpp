@@ -1,4 +1,5 @@
 #include <cmath>
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "cli/program.hpp"
@@ -72,6 +73,22 @@ TEST_CASE("a profile from tune is followed, until its package changes") {
   CHECK(stale.status == 0);
   CHECK(stale.err == Contains("not applied: p.json: it is stale: test.Scale has changed"));
   CHECK(stale.out == Contains("Variant: slow, the package's choice"));
+}
+
+TEST_CASE("runs of tune that share a profile keep each other's entries") {
+  const Workspace here;
+  std::vector<std::future<int>> runs;
+  for (const char* factor : {"2", "3", "4"}) {
+    runs.push_back(std::async(std::launch::async, [&here, factor] {
+      const std::string call =
+          std::string("tune ./scale x=[1,2,3] --batch-ms 0.1 factor=") + factor;
+      return Workspace().wgk(call + " -o " + (here / "p.json").string()).status;
+    }));
+  }
+  for (std::future<int>& run : runs) {
+    CHECK(run.get() == 0);
+  }
+  CHECK(json_of(here.read("p.json"))["operators"]["test.Scale"]["entries"].size() == 3);
 }
 
 TEST_CASE("tune overwrites nothing but a profile for its device") {
