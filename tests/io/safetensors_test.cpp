@@ -67,6 +67,29 @@ TEST_CASE("types that WebGPU lacks are named") {
   CHECK(refusal(model(), "layer.fp8") == Contains("F8_E4M3"));
 }
 
+TEST_CASE("white space may come before the header") {
+  const std::string header = R"({"t": {"dtype": "U8", "shape": [], "data_offsets": [0, 1]}})";
+  CHECK(element_as_double(parse_safetensor(file_of(" \t\r\n" + header, "\7"), "m", ""), 0) == 7);
+  CHECK(refusal(file_of(" []")) == Contains("not a safetensors file"));
+}
+
+TEST_CASE("every byte belongs to one tensor, whichever is read") {
+  const auto beside = [](std::string_view type, std::string_view offsets, const std::string& data) {
+    return file_of(fmt::format(R"({{"a": {{"dtype": "U8", "shape": [2], "data_offsets": [0, 2]}},
+        "b": {{"dtype": "{}", "shape": [2], "data_offsets": {}}}}})",
+                               type, offsets),
+                   data);
+  };
+  CHECK(parse_safetensor(beside("F4", "[2, 3]", "abc"), "m", "a").shape == Shape{2});
+  CHECK(refusal(beside("U8", "[0, 2]", "ab"), "a") == Contains("overlaps another"));
+  CHECK(refusal(beside("U8", "[1, 3]", "abc"), "a") == Contains("\"b\" overlaps another"));
+  CHECK(refusal(beside("U8", "[3, 5]", "abcde"), "a") == Contains("\"b\" follows a gap"));
+  CHECK(refusal(beside("U8", "[2, 4]", "abcdef"), "a") == Contains("last 2 bytes belong to no"));
+  CHECK(refusal(beside("U8", "[2, 4]", "abc"), "a") == Contains("cut short"));
+  CHECK(refusal(beside("U16", "[2, 4]", "abcd"), "a") == Contains("needs 4 bytes"));
+  CHECK(refusal(file_of(R"({"__metadata__": {"step": 1}})")) == Contains("object of strings"));
+}
+
 TEST_CASE("a damaged file is refused before anything is allocated") {
   CHECK(refusal("version https://git-lfs.github.com/spec/v1\n") == Contains("git lfs pull"));
   CHECK(refusal("\x93NUMPY and the rest") == Contains("not a safetensors file"));
