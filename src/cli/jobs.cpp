@@ -67,8 +67,8 @@ std::vector<OperatorJobs> select_jobs(const Options& options) {
     throw UsageError(
         "NAME=VALUE goes with one operator, and without --cases, --filter or --preset");
   }
-  if (!typed && !options.outputs.empty()) {
-    throw UsageError("--want goes with NAME=VALUE");
+  if (!typed && !(options.outputs.empty() && options.cast.empty())) {
+    throw UsageError("--want and --cast go with NAME=VALUE");
   }
   std::vector<package::PackagePtr> packages = open_packages(options, ops);
   keep_those_with_variant(packages, options.variant);

@@ -45,6 +45,12 @@ Destination parse_destination(const package::Manifest& manifest, const std::stri
   return {required.front(), word};
 }
 
+/// Any other extension promises another format.
+bool may_hold_npy(const std::filesystem::path& file) {
+  return !file.empty() &&
+         (!file.has_extension() || file.extension() == ".npy" || file.extension() == ".NPY");
+}
+
 std::vector<Destination> parse_destinations(const package::Manifest& manifest,
                                             const std::vector<std::string>& words) {
   std::vector<Destination> destinations;
@@ -57,8 +63,10 @@ std::vector<Destination> parse_destinations(const package::Manifest& manifest,
   std::set<std::string> outputs;
   for (const std::string& word : words) {
     const auto& [output, file] = destinations.emplace_back(parse_destination(manifest, word));
-    if (file.empty() || file.ends_with(".safetensors")) {
-      throw UsageError(fmt::format("-o {} needs the name of a .npy file", output));
+    if (!may_hold_npy(file)) {
+      throw UsageError(
+          fmt::format("-o {} needs the name of a .npy file, the only format written, not \"{}\"",
+                      output, file));
     }
     if (!outputs.insert(output).second) {
       throw UsageError(fmt::format("-o {} is given twice", output));

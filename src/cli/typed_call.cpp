@@ -1,5 +1,6 @@
 #include "cli/typed_call.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -60,7 +61,7 @@ HostTensor read_tensor(std::string_view text, const io::ReadOptions& options) {
                                           : io::read_npy(text, options);
   }
   if (is_inline(text)) {
-    return parse_tensor(DType::float32, text);
+    return parse_tensor(options.cast.value_or(DType::float32), text);
   }
   const std::string_view head = text.substr(0, text.find(':'));
   const std::string_view tail = text.substr(std::min(head.size() + 1, text.size()));
@@ -94,10 +95,13 @@ void set_input(TypedCall& call, const std::string& name, std::string_view text, 
 
 /// Returns false if the manifest has no such name.
 bool assign(TypedCall& call, const package::Manifest& manifest, const std::string& name,
-            const std::string& text, const io::ReadOptions& options) {
+            const std::string& text, std::optional<DType> cast) {
   if (const auto* input = package::find_named(manifest.inputs, name)) {
+    // Indices and masks keep their types beside data that is cast.
+    const bool takes_cast =
+        cast && (package::accepts(manifest, *input, *cast) || input->storage == cast);
     set_input(call, name, text, static_cast<std::uint64_t>(input - manifest.inputs.data()),
-              options);
+              {.cast = takes_cast ? cast : std::nullopt});
   } else if (const auto* attribute = package::find_named(manifest.attributes, name)) {
     const bool is_text = attribute->default_value &&
                          std::holds_alternative<std::string>(attribute->default_value->data());
@@ -130,8 +134,7 @@ std::vector<std::string> assignable_names(const package::Manifest& manifest) {
 
 TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::string>& words,
                      const std::string& cast) {
-  const io::ReadOptions options{.cast =
-                                    cast.empty() ? std::nullopt : std::optional(parse_type(cast))};
+  const std::optional<DType> type = cast.empty() ? std::nullopt : std::optional(parse_type(cast));
   TypedCall call;
   std::set<std::string> seen;
   for (const std::string& word : words) {
@@ -140,7 +143,7 @@ TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::s
       throw UsageError(fmt::format("{} is given twice", name));
     }
     try {
-      if (assign(call, manifest, name, text, options)) {
+      if (assign(call, manifest, name, text, type)) {
         continue;
       }
     } catch (const Error& error) {
@@ -148,6 +151,12 @@ TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::s
     }
     fail(ErrorCode::invalid_argument, "{}: {}", manifest.name,
          unknown_name("input or attribute", name, assignable_names(manifest)));
+  }
+  if (type && std::ranges::none_of(call.request.inputs,
+                                   [&](const auto& input) { return input.second.dtype == type; })) {
+    fail(ErrorCode::invalid_argument,
+         "{}: --cast {} converts nothing: no input that takes it is a file or a plain list",
+         manifest.name, cast);
   }
   return call;
 }

@@ -5,8 +5,8 @@
 #include <system_error>
 #include <utility>
 
-#include "core/elements.hpp"
 #include "core/fail.hpp"
+#include "io/cast.hpp"
 
 namespace wgk::io {
 namespace {
@@ -43,14 +43,6 @@ std::vector<std::byte> to_row_major(const std::vector<std::byte>& bytes, Shape s
       from -= strides[axis] * static_cast<std::size_t>(std::exchange(position[axis], 0));
     }
   }
-  return result;
-}
-
-HostTensor from_float64(const HostTensor& raw, DType dtype) {
-  HostTensor result = zeros(dtype, raw.shape);
-  visit_dtype(dtype, [&]<class T>(T) {
-    std::ranges::transform(elements<double>(raw), elements<T>(result).begin(), from_double<T>);
-  });
   return result;
 }
 
@@ -139,7 +131,7 @@ HostTensor load(Source& source, const StoredTensor& stored, const ReadOptions& o
   const std::uint64_t bytes = stored_bytes(source, stored);
   source.require(stored.offset, bytes, "the data");
   if (options.header_only) {
-    return {stored.dtype ? *stored.dtype : *options.cast, stored.shape, {}};
+    return {options.cast ? *options.cast : *stored.dtype, stored.shape, {}};
   }
   HostTensor tensor{stored.dtype.value_or(DType::uint64), stored.shape,
                     std::vector<std::byte>(bytes)};
@@ -154,8 +146,8 @@ HostTensor load(Source& source, const StoredTensor& stored, const ReadOptions& o
     std::ranges::replace_if(
         tensor.bytes, [](std::byte flag) { return flag != std::byte{0}; }, std::byte{1});
   }
-  if (!stored.dtype) {
-    return from_float64(tensor, *options.cast);
+  if (options.cast && options.cast != stored.dtype) {
+    return checked_cast(source, tensor, stored.dtype, *options.cast);
   }
   return tensor;
 }

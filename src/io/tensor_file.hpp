@@ -16,7 +16,7 @@ inline constexpr std::uint64_t max_npy_header_bytes = 1U << 16U;
 inline constexpr std::uint64_t max_safetensors_header_bytes = 1U << 24U;
 
 struct ReadOptions {
-  /// The type that float64 data is converted to (`--cast`). Without it, float64 is refused.
+  /// The type that the data is converted to (`--cast`). Without it, float64 is refused.
   std::optional<DType> cast;
   /// Checks the file, and gives the type and shape with no bytes.
   bool header_only = false;

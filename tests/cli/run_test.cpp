@@ -57,6 +57,38 @@ TEST_CASE("float64 is refused until it is cast") {
   CHECK(here.output("run Softmax x=x.npy --cast float32") == softmax_of_123);
 }
 
+TEST_CASE("--cast converts a file of any type and a plain list, or says why not") {
+  const Workspace here;
+  here.write("i.npy", io::npy_header(DType::int32, {3}) + bytes_of(std::array{1, 2, 3}));
+  here.write("big.npy", io::npy_header(DType::float32, {2}) + bytes_of(std::array{1.F, 7e4F}));
+  CHECK(here.output("run Softmax x=i.npy --cast float32") == softmax_of_123);
+  CHECK(here.output("run ReduceMax x=big.npy --cast int32") == "y: int32 [1]\n[70000]\n");
+  CHECK(here.output("run ReduceMax x=[16777217] --cast int32") == "y: int32 [1]\n[16777217]\n");
+  CHECK(here.refusal("run Softmax x=big.npy --cast float16") ==
+        Contains("big.npy: element 1 is 70000, which float16 cannot hold"));
+  for (const std::string call : {"big.npy --cast int32", "float32:[1] --cast float16"}) {
+    CHECK(here.refusal("run Softmax x=" + call) == Contains("converts nothing"));
+  }
+  CHECK(here.refusal("bench Softmax --cast float16", 2) == Contains("--cast go with NAME=VALUE"));
+}
+
+TEST_CASE("--cast leaves an input that does not take the type") {
+  const Workspace here;
+  here.edit("scale/manifest.json", "\"inputs\": {", R"("inputs": {"at": {"dtype": "int64"}, )");
+  here.write("at.npy", io::npy_header(DType::int64, {}) + bytes_of(std::array{std::int64_t{1}}));
+  CHECK(here.output("run ./scale x=2 at=at.npy --cast float32") == "y: float32 []\n4.0000\n");
+}
+
+TEST_CASE("an output is not written under the name of another format") {
+  const Workspace here;
+  for (const std::string name : {"y.csv", "y.json", "y.npz", "y.safetensors", "y.npy.gz"}) {
+    CHECK(here.refusal("run Softmax x=[1] -o " + name, 2) == Contains("the name of a .npy file"));
+    CHECK_FALSE(std::filesystem::exists(here / name));
+  }
+  here.run("run ./scale x=[1,2,3] factor=1 -o y=plain");
+  CHECK(here.read("plain") == npy_of_123());
+}
+
 TEST_CASE("a tensor comes from safetensors by its name") {
   const Workspace here;
   const std::string header = R"({"ln:f.weight":{"dtype":"F32","shape":[3],"data_offsets":[0,12]}})";

@@ -112,6 +112,36 @@ TEST_CASE("float64 is refused by name unless it is cast") {
   CHECK(numbers_in(tensor) == Numbers{1, 2, 3, 0.1F});
 }
 
+TEST_CASE("a cast rounds to a float type, and changes no value otherwise") {
+  const auto cast_of = [](double value, DType dtype) {
+    const std::string file = npy("<f8", "()") + bytes_of<double>({value});
+    return element_as_double(parse_npy(file, "x.npy", {.cast = dtype}), 0);
+  };
+  using enum DType;
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  CHECK(cast_of(65519, float16) == 65504);
+  CHECK(cast_of(-infinity, bfloat16) == -infinity);
+  CHECK(std::isnan(cast_of(NAN, float16)));
+  CHECK(cast_of(-0x1p63, int64) == -0x1p63);
+  CHECK(cast_of(255, uint8) == 255);
+  CHECK(cast_of(1, boolean) == 1);
+  const std::vector<std::pair<double, DType>> refused{
+      {65520, float16}, {-1e39, float32}, {3.4e38, bfloat16}, {1.5, int32},       {NAN, int32},
+      {256, uint8},     {-1, uint32},     {0x1p63, int64},    {infinity, uint64}, {2, boolean}};
+  for (const auto& pair : refused) {
+    CHECK(failure(ErrorCode::invalid_file, [&] { cast_of(pair.first, pair.second); }) ==
+          Contains("cannot hold"));
+  }
+}
+
+TEST_CASE("a cast between integer types is exact") {
+  const std::string file = npy("<u8", "(1,)") + bytes_of<std::uint64_t>({9007199254740993});
+  CHECK(element_text(parse_npy(file, "x.npy", {.cast = DType::int64}), 0) == "9007199254740993");
+  CHECK(failure(ErrorCode::invalid_file, [&] {
+          parse_npy(file, "x.npy", {.cast = DType::int32});
+        }) == "x.npy: element 0 is 9007199254740993, which int32 cannot hold");
+}
+
 TEST_CASE("what is not a tensor is named") {
   CHECK(refusal("") == "x.npy: the file is empty");
   CHECK(refusal("1, 2, 3, 4, 5") == "x.npy: not a .npy file");
