@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/names.hpp"
 #include "package/readers.hpp"
@@ -63,8 +64,10 @@ void read_port_type(const Node& node, const Manifest& manifest, Port& port) {
 
 void read_port_storage(const Node& node, const Manifest& manifest, bool is_input, Port& port) {
   if (const std::optional<Node> storage = node.find("storage")) {
-    port.storage =
-        storage->choice("storage", {"int32", "uint32"}) == 0 ? DType::int32 : DType::uint32;
+    // "int64" spells out what leaving the key out means.
+    constexpr std::array<std::optional<DType>, 3> projections{DType::int32, DType::uint32,
+                                                              std::nullopt};
+    port.storage = projections.at(storage->choice("storage", {"int32", "uint32", "int64"}));
     if (!accepts(manifest, port, DType::int64) && !accepts(manifest, port, DType::uint64)) {
       storage->refuse("only an int64 port has a storage type");
     }
@@ -74,7 +77,7 @@ void read_port_storage(const Node& node, const Manifest& manifest, bool is_input
                          ? Port::Narrowing::checked
                          : Port::Narrowing::saturating;
   } else if (const std::optional<Node> narrowing = node.find("narrowing")) {
-    narrowing->refuse("only an int64 input with a storage type is narrowed");
+    narrowing->refuse("only an int64 input stored as int32 or uint32 is narrowed");
   }
   if (const std::optional<Node> layout = node.find("layout")) {
     port.packed = layout->choice("layout", {"packed"}) == 0;

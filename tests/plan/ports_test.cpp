@@ -76,6 +76,15 @@ TEST_CASE("int64 is projected where the port says so") {
   CHECK(already_narrow.ports[0].narrowing == Port::Narrowing::none);
 }
 
+TEST_CASE("int64 may be named as its own storage") {
+  const Planner planner = demo(R"({"typeConstraints": {"T": ["int64"]},
+      "inputs": {"x": {"storage": "int64"}}, "outputs": {"y": {"storage": "int64"}}})",
+                               "{{ dtypes.T }} {{ tensorDtypes.y }}");
+  const Plan plan = planner.plan(request_for({3}, int64));
+  CHECK(plan.passes.at(0).wgsl == "vec2<u32> int64");
+  CHECK(plan.ports[0].bytes == 24);
+}
+
 TEST_CASE("a packed uint8 input has four elements a word") {
   const Planner planner = demo(R"({"inputs": {"x": {"dtype": "uint8", "layout": "packed"}},
                                    "outputs": {"y": {"dtype": "uint8"}}})");
