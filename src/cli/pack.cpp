@@ -17,9 +17,14 @@ namespace {
 void state_types(const package::Package& package, package::CaseFile kind, Json& case_file) {
   const plan::Planner planner({package::PackagePtr(), &package}, DeviceInfo::baseline());
   const std::string file = fmt::format("{}: {}", package.id(), file_name(kind));
-  const testing::CaseFile parsed = testing::parse_cases(case_file.dump(), file);
+  const testing::CaseFile parsed = testing::parse_cases(
+      case_file.dump(), file,
+      package.is_packed() ? testing::Unreadable::skip : testing::Unreadable::refuse);
   Json& cases = case_file["cases"];
   for (std::size_t i = 0; i < cases.size(); ++i) {
+    if (parsed.cases[i].unreadable) {
+      continue;
+    }
     std::vector<plan::Port> ports;
     try {
       ports = planner.ports(testing::request_for(planner, parsed.cases[i]));

@@ -60,13 +60,14 @@ std::vector<package::PackagePtr> open_packages(const Options& options,
 
 testing::CaseFile read_cases(const Options& options, const package::Package& package,
                              package::CaseFile kind) {
-  if (!options.cases.empty()) {
-    return testing::parse_cases(read_file(options.cases, package::limits::case_file_bytes),
-                                options.cases);
+  if (options.cases.empty()) {
+    return testing::cases_of(package, kind);
   }
-  const std::optional<std::string> text = package.cases(kind);
-  return text ? testing::parse_cases(*text, fmt::format("{}: {}", package.id(), file_name(kind)))
-              : testing::CaseFile{};
+  const std::string text = read_file(options.cases, package::limits::case_file_bytes);
+  const bool is_packed = std::filesystem::exists(
+      std::filesystem::path(options.cases).replace_filename("metadata.json"));
+  return testing::parse_cases(text, options.cases,
+                              is_packed ? testing::Unreadable::skip : testing::Unreadable::refuse);
 }
 
 DeviceOptions device_options(const Options& options) {

@@ -8,6 +8,7 @@
 #include "cli/setup.hpp"
 #include "cli/words.hpp"
 #include "core/fail.hpp"
+#include "core/names.hpp"
 #include "testing/differential.hpp"
 #include "testing/reference.hpp"
 #include "testing/runner.hpp"
@@ -117,7 +118,6 @@ std::string command_to_repeat(const Options& options) {
   add(" --limit", options.limits);
   add(" --without", options.without);
   command += options.trust_remote_code ? " --trust-remote-code" : "";
-  command += options.trust_remote_code ? " --trust-remote-code" : "";
   return command + (options.default_limits ? " --default-limits" : "");
 }
 
@@ -142,6 +142,19 @@ void test_randomly(const Options& options, const Packages& packages, Tally& tall
   tally.add("random", report);
 }
 
+/// Another package's cases may name any tunable, but in a source's own it is likely to be misspelt.
+void note_ignored_tunables(const package::Package& package, const testing::CaseFile& file) {
+  const std::vector<std::string> known = tunable_names(package.manifest());
+  for (const testing::Case& test : file.cases) {
+    for (const auto& [name, value] : test.tunables) {
+      if (std::ranges::count(known, name) == 0) {
+        note(fmt::format("{} {} ignores the {}", package.manifest().name, test.name,
+                         unknown_name("tunable", name, known)));
+      }
+    }
+  }
+}
+
 void test_cases(const Options& options, const Packages& packages, Tally& tally) {
   const Values tunables = parse_tunables(options.tunables, packages);
   Progress progress;
@@ -157,6 +170,9 @@ void test_cases(const Options& options, const Packages& packages, Tally& tally) 
   for (const package::PackagePtr& package : packages) {
     name = package->manifest().name;
     testing::CaseFile file = read_cases(options, *package, package::CaseFile::tests);
+    if (options.cases.empty() && !package->is_packed()) {
+      note_ignored_tunables(*package, file);
+    }
     for (testing::Case& test : file.cases) {
       for (const auto& [tunable, value] : tunables) {
         test.tunables[tunable] = value;

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <filesystem>
-
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/setup.hpp"
@@ -9,14 +7,27 @@
 namespace wgk::cli {
 
 Status verify_command(const Options& options) {
-  const std::filesystem::path root = locate(options, options.op);
-  const package::PackagePtr package = package::verify(root);
+  const package::PackagePtr package = package::verify(locate(options, options.op));
   const std::size_t variants = package->manifest().variants.size();
   const std::size_t templates = package->shader_names().size();
-  const std::size_t tests = read_cases(options, *package, package::CaseFile::tests).cases.size();
-  const std::size_t benches = read_cases(options, *package, package::CaseFile::bench).cases.size();
-  const bool packed = std::filesystem::exists(root / "metadata.json") ||
-                      std::filesystem::exists(root / "build/webgpu/metadata.json");
+  Value::List skipped;
+  std::string skipped_lines;
+  const auto count_cases = [&](package::CaseFile kind) {
+    const testing::CaseFile file = testing::cases_of(*package, kind);
+    for (const testing::Case& test : file.cases) {
+      if (test.unreadable) {
+        skipped.emplace_back(Value::Record{{"file", std::string(file_name(kind))},
+                                           {"case", test.name},
+                                           {"message", *test.unreadable}});
+        skipped_lines +=
+            fmt::format("SKIP {} {}: {}\n", file_name(kind), test.name, *test.unreadable);
+      }
+    }
+    return file.cases.size();
+  };
+  const std::size_t tests = count_cases(package::CaseFile::tests);
+  const std::size_t benches = count_cases(package::CaseFile::bench);
+  const bool packed = package->is_packed();
   if (options.json) {
     print_json(Value::Record{{"operator", package->id()},
                              {"digest", package->digest()},
@@ -24,7 +35,8 @@ Status verify_command(const Options& options) {
                              {"variants", variants},
                              {"templates", templates},
                              {"testCases", tests},
-                             {"benchCases", benches}});
+                             {"benchCases", benches},
+                             {"skipped", skipped}});
   } else {
     fmt::print("{} is sound\n", package->id());
     print_table({{"digests", packed ? "match" : "none: it is a source, with no metadata.json"},
@@ -33,6 +45,7 @@ Status verify_command(const Options& options) {
                  {"test cases", fmt::to_string(tests)},
                  {"benchmark cases", fmt::to_string(benches)}},
                 "  ");
+    fmt::print("{}", skipped_lines);
   }
   return Status::success;
 }

@@ -59,6 +59,8 @@ Json Package::manifest_json() const { return *source_->manifest().json; }
 
 std::string Package::license() const { return source_->license(); }
 
+bool Package::is_packed() const { return source_->is_packed(); }
+
 std::vector<std::string> Package::shader_names() const {
   std::vector<std::string> names;
   names.reserve(shaders_.size());

@@ -52,6 +52,8 @@ class Package {
   [[nodiscard]] std::string digest() const;
   /// Empty if the package states none.
   [[nodiscard]] std::string license() const;
+  /// Whether it has a metadata.json, as opposed to being an author's source.
+  [[nodiscard]] bool is_packed() const;
 
   /// Reads every file, checks every digest and parses every template. Throws at the first fault.
   void verify() const;

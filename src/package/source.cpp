@@ -46,6 +46,8 @@ class FlatSource final : public Source {
 
   [[nodiscard]] std::string license() const override { return metadata_ ? metadata_->license : ""; }
 
+  [[nodiscard]] bool is_packed() const override { return metadata_.has_value(); }
+
   void check(const Manifest& manifest) const override {
     if (metadata_) {
       metadata_->check_manifest(manifest);

@@ -27,6 +27,8 @@ class Source {
                                                          const Manifest& manifest) const = 0;
   /// Empty if none is stated.
   [[nodiscard]] virtual std::string license() const = 0;
+  /// Whether it has a metadata.json.
+  [[nodiscard]] virtual bool is_packed() const { return false; }
   /// Checks the source's own records against the manifest.
   virtual void check(const Manifest& /*manifest*/) const {}
   /// Checks the files that no call reads.

@@ -81,6 +81,7 @@ Values values_in(const Node& node, std::string_view key) {
 void read_modifiers(const Node& node, Data& data) {
   if (const std::optional<Node> sprinkle = node.find("sprinkle")) {
     for (const Node& one : sprinkle->is_list() ? sprinkle->items() : std::vector{*sprinkle}) {
+      one.allow_keys({"value", "share"});
       data.sprinkles.push_back({number_in(one.at("value")), one.at("share").number()});
     }
   }
@@ -114,14 +115,69 @@ void read_distribution(const Node& node, Data& data) {
   }
 }
 
+struct KindOfData {
+  Data::Kind kind;
+  std::vector<std::string> fields;
+};
+
+/// Refuses a field that the kind would ignore, so that the data is what the case seems to say.
+Data::Kind checked_kind(const Node& node, const std::string& name, std::vector<std::string> keys) {
+  using enum Data::Kind;
+  static const std::map<std::string, KindOfData> kinds{
+      {"values", {values, {"values"}}},
+      {"cycle", {cycle, {"values"}}},
+      {"constant", {cycle, {"value"}}},
+      {"negativeInfinity", {cycle, {}}},
+      {"linspace", {linspace, {"start", "end", "scale", "offset"}}},
+      {"fillFloat32", {waves, {"sinStep", "cosStep", "srqStep", "scale", "offset"}}},
+      {"normal", {normal, {"scale", "offset"}}},
+      {"uniform", {uniform, {"min", "max", "scale", "offset"}}},
+      {"randint", {randint, {"min", "max"}}},
+      {"bits", {bits, {}}}};
+  const auto found = kinds.find(name);
+  if (found == kinds.end()) {
+    const auto names = std::views::keys(kinds);
+    node.refuse(unknown_name("kind of data", name, {names.begin(), names.end()}));
+  }
+  std::ranges::copy(found->second.fields, std::back_inserter(keys));
+  keys.insert(keys.end(), {"seed", "sprinkle", "order", "set"});
+  for (const Node& member : node.members()) {
+    if (std::ranges::count(keys, member.key()) == 0) {
+      node.refuse(fmt::format("{} data: {}", name, unknown_name("key", member.key(), keys)));
+    }
+  }
+  return found->second.kind;
+}
+
 class CaseReader {
  public:
-  explicit CaseReader(const Node& root) : root_(root) {}
+  CaseReader(const Node& root, Unreadable unreadable) : root_(root), unreadable_(unreadable) {}
 
   Case read(const Node& unnamed, bool is_refusal) {
-    Case test{.name = unnamed.at("name").text()};
+    const std::string& name = unnamed.at("name").text();
     const Node node(unnamed.json(), unnamed.file(),
-                    fmt::format("{} ({:.200})", unnamed.path(), test.name));
+                    fmt::format("{} ({:.200})", unnamed.path(), name));
+    try {
+      return read_case(node, is_refusal);
+    } catch (const Error& error) {
+      if (unreadable_ == Unreadable::refuse || error.code() == ErrorCode::limit_exceeded) {
+        throw;
+      }
+      // A report names the case itself.
+      std::string_view cause = error.what();
+      if (const std::string place = fmt::format("{}: {}", node.file(), node.path());
+          cause.starts_with(place)) {
+        cause.remove_prefix(cause.find_first_not_of(".: ", place.size()));
+      }
+      return {.name = name,
+              .preset = node.text_of("preset"),
+              .unreadable = fmt::format("wgk cannot read it: {}", cause)};
+    }
+  }
+
+ private:
+  Case read_case(const Node& node, bool is_refusal) {
+    Case test{.name = node.at("name").text()};
     // A misspelt key would quietly test something else.
     node.allow_keys({"name", "inputs", "outputs", "attrs", "args", "tunables", "tolerance",
                      "relTolerance", "requires", "skipGpu", "message", "provenance", "preset",
@@ -148,11 +204,12 @@ class CaseReader {
     }
     if (is_refusal) {
       test.refusal = node.at("message").text();
+    } else if (const std::optional<Node> message = node.find("message")) {
+      message->refuse("only a member of \"refusals\" has a message");
     }
     return test;
   }
 
- private:
   std::vector<Number> read_values(const Node& node) {
     Node list = node;
     if (node.is_object()) {
@@ -177,19 +234,11 @@ class CaseReader {
     return values;
   }
 
-  Data read_data(const Node& node, const std::string& kind, std::uint64_t seed) {
-    using Kind = Data::Kind;
-    const std::map<std::string, Kind> kinds{
-        {"values", Kind::values},     {"cycle", Kind::cycle},
-        {"constant", Kind::cycle},    {"negativeInfinity", Kind::cycle},
-        {"linspace", Kind::linspace}, {"fillFloat32", Kind::waves},
-        {"normal", Kind::normal},     {"uniform", Kind::uniform},
-        {"randint", Kind::randint},   {"bits", Kind::bits}};
-    if (!kinds.contains(kind)) {
-      const auto names = std::views::keys(kinds);
-      node.refuse(unknown_name("kind of data", kind, {names.begin(), names.end()}));
-    }
-    Data data{.kind = kinds.at(kind), .seed = seed};
+  /// `other_keys` are those of `node` that do not describe the data.
+  Data read_data(const Node& node, const std::string& kind, std::uint64_t seed,
+                 package::Words other_keys) {
+    Data data{.kind = checked_kind(node, kind, {other_keys.begin(), other_keys.end()}),
+              .seed = seed};
     read_distribution(node, data);
     if (kind == "values" || kind == "cycle") {
       data.values = read_values(node.at("values"));
@@ -210,24 +259,21 @@ class CaseReader {
   }
 
   Data read_data(const Node& node, std::uint64_t seed) {
-    const std::string kind = node.at("kind").text();
-    node.allow_keys({"kind", "values", "value", "start", "end", "sinStep", "cosStep", "srqStep",
-                     "seed", "scale", "offset", "min", "max", "sprinkle", "order", "set"});
-    return read_data(node, kind, seed);
+    return read_data(node, node.at("kind").text(), seed, {"kind"});
   }
 
   CaseInput read_input(const Node& node, std::uint64_t seed) {
-    node.allow_keys({"dtype", "shape", "data", "dist", "values", "value", "seed", "scale", "offset",
-                     "min", "max", "sprinkle", "order", "set"});
     const std::optional<Node> dtype = node.find("dtype");
     const plan::TensorType type{dtype ? dtype->dtype() : DType::float32,
                                 shape_in(node.at("shape"))};
     if (const std::optional<Node> data = node.find("data")) {
+      node.allow_keys({"dtype", "shape", "data"});
       return {type, read_data(*data, seed)};
     }
     const std::optional<Node> dist = node.find("dist");
     const std::string fallback = is_float(type.dtype) ? "normal" : "randint";
-    return {type, read_data(node, dist ? dist->text() : fallback, seed)};
+    return {type, read_data(node, dist ? dist->text() : fallback, seed,
+                            {"dtype", "shape", "data", "dist"})};
   }
 
   CaseOutput read_output(const Node& node) {
@@ -247,20 +293,24 @@ class CaseReader {
   }
 
   const Node& root_;
+  Unreadable unreadable_;
   std::size_t listed_values_ = 0;
 };
 
 }  // namespace
 
-CaseFile parse_cases(std::string_view text, std::string_view file) {
+CaseFile parse_cases(std::string_view text, std::string_view file, Unreadable unreadable) {
   Json json = parse_json(text, file, ErrorCode::invalid_file);
   const Node root(json, file);
   if (!root.find("cases") && !root.find("refusals")) {
     root.refuse("the key \"cases\" is missing");
   }
+  if (unreadable == Unreadable::refuse) {
+    root.allow_keys({"cases", "refusals", "tunableSpace", "fixtureArrays", "$schema"});
+  }
   package::expand_each(json, file);
   CaseFile result;
-  CaseReader reader(root);
+  CaseReader reader(root, unreadable);
   for (const std::string key : {"cases", "refusals"}) {
     if (const std::optional<Node> list = root.find(key)) {
       std::size_t index = 0;
@@ -275,6 +325,13 @@ CaseFile parse_cases(std::string_view text, std::string_view file) {
                            &Node::value);
   }
   return result;
+}
+
+CaseFile cases_of(const package::Package& package, package::CaseFile kind) {
+  const std::optional<std::string> text = package.cases(kind);
+  return text ? parse_cases(*text, fmt::format("{}: {}", package.id(), file_name(kind)),
+                            package.is_packed() ? Unreadable::skip : Unreadable::refuse)
+              : CaseFile{};
 }
 
 }  // namespace wgk::testing

@@ -92,6 +92,9 @@ plan::Request request_for(const plan::Planner& planner, const Case& test) {
 }
 
 std::optional<std::string> reason_to_skip(const plan::Planner& planner, const Case& test) {
+  if (test.unreadable) {
+    return test.unreadable;
+  }
   const DeviceInfo& device = planner.device();
   const std::string& id = planner.package().id();
   if (std::string unmet = plan::unmet_requirement(test.requirements, device); !unmet.empty()) {

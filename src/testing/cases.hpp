@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "package/manifest.hpp"
+#include "package/package.hpp"
 #include "plan/plan.hpp"
 #include "testing/compare.hpp"
 #include "testing/data.hpp"
@@ -51,6 +51,8 @@ struct Case {
   SkipGpu skip_gpu = SkipGpu::no;
   /// Set for a request that must be refused: text that the error contains.
   std::optional<std::string> refusal;
+  /// Why wgk cannot read the case. It then has only its name and preset.
+  std::optional<std::string> unreadable;
 };
 
 struct CaseFile {
@@ -58,14 +60,21 @@ struct CaseFile {
   std::map<std::string, std::vector<Value>, std::less<>> tunable_space;
 };
 
+/// What becomes of a case that wgk cannot read. In a source it is likely to be misspelt, and in a
+/// packed package to be written for another runner.
+enum class Unreadable { refuse, skip };
+
 /// A test.json or a bench.json. Failures name `file` and the case.
-CaseFile parse_cases(std::string_view text, std::string_view file);
+CaseFile parse_cases(std::string_view text, std::string_view file,
+                     Unreadable unreadable = Unreadable::refuse);
+/// The package's own file, which it may lack.
+CaseFile cases_of(const package::Package& package, package::CaseFile kind);
 
 /// The case as a request, without the tunables that the package lacks.
 plan::Request request_for(const plan::Planner& planner, const Case& test);
 
-/// Why the case is not for this device or package, if it is not: `requires`, `skipGpu`, a feature
-/// that its types need, or a tensor past the device's limits.
+/// Why the case is not for this device or package, if it is not: words that wgk lacks, `requires`,
+/// `skipGpu`, a feature that its types need, or a tensor past the device's limits.
 std::optional<std::string> reason_to_skip(const plan::Planner& planner, const Case& test);
 
 HostTensors make_inputs(const plan::Planner& planner, const Case& test);

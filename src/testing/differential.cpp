@@ -88,11 +88,9 @@ struct Group {
 /// small request take the paths that only a large one would.
 std::vector<Values> tunable_choices(const package::Package& package) {
   std::vector<Values> choices;
-  if (const std::optional<std::string> text = package.cases(package::CaseFile::tests)) {
-    for (Case& test : parse_cases(*text, package.id()).cases) {
-      if (!test.tunables.empty()) {
-        choices.push_back(std::move(test.tunables));
-      }
+  for (Case& test : cases_of(package, package::CaseFile::tests).cases) {
+    if (!test.tunables.empty()) {
+      choices.push_back(std::move(test.tunables));
     }
   }
   choices.resize(std::max<std::size_t>(2 * choices.size(), 1));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "plan/planner.hpp"
 #include "plan/selection.hpp"
@@ -50,6 +51,21 @@ std::vector<std::string> accepting_or_none(const plan::Planner& planner, const C
   }
 }
 
+/// Moves to the report those of `unexplained` that the test would have run, had it not been
+/// skipped.
+void blame_skip(const plan::Planner& planner, const Case& test, std::set<std::string>& unexplained,
+                Report& report) {
+  if (test.refusal || test.skip_gpu != SkipGpu::no) {
+    return;
+  }
+  for (const std::string& id : accepting_or_none(planner, test)) {
+    if (unexplained.erase(id) != 0) {
+      report.unavailable.push_back(
+          {"", id, fmt::format("the cases that reach it were skipped, such as {}", test.name)});
+    }
+  }
+}
+
 }  // namespace
 
 void report_unreached(const package::PackagePtr& package, const DeviceInfo& device,
@@ -67,6 +83,16 @@ void report_unreached(const package::PackagePtr& package, const DeviceInfo& devi
       unexplained.insert(variant.id);
     }
   }
+  const plan::Planner here(package, device);
+  for (std::size_t i = 0; i < cases.size() && !unexplained.empty(); ++i) {
+    blame_skip(here, cases[i], unexplained, report);
+  }
+  if (std::ranges::any_of(cases, [](const Case& test) { return test.unreadable.has_value(); })) {
+    for (const std::string& id : std::exchange(unexplained, {})) {
+      report.unavailable.push_back(
+          {"", id, "no case that wgk can read reaches it here, and the others were skipped"});
+    }
+  }
   for (const OtherDevice& other : other_devices(device)) {
     if (unexplained.empty()) {
       return;
@@ -74,7 +100,9 @@ void report_unreached(const package::PackagePtr& package, const DeviceInfo& devi
     const plan::Planner planner(package, other.info);
     for (std::size_t i = 0; i < cases.size() && !unexplained.empty(); ++i) {
       for (const std::string& id : accepting_or_none(planner, cases[i])) {
-        if (cases[i].skip_gpu == SkipGpu::no && unexplained.erase(id) != 0) {
+        if (cases[i].skip_gpu == SkipGpu::no && unexplained.contains(id) &&
+            std::ranges::count(accepting_or_none(here, cases[i]), id) == 0) {
+          unexplained.erase(id);
           report.unavailable.push_back(
               {"", id, "its cases reach it only on other devices, as with " + other.description});
         }

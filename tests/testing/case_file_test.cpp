@@ -95,5 +95,39 @@ TEST_CASE("a fault in a case file is named with its place") {
         }) == Contains("attrs"));
 }
 
+TEST_CASE("a key that would have no effect is refused") {
+  CHECK(refusal(R"("shape": [1], "values": [1])") ==
+        Contains("normal data: unknown key \"values\""));
+  CHECK(refusal(R"("shape": [1], "dist": "normal", "max": 1)") == Contains("\"max\""));
+  CHECK(refusal(R"("shape": [1], "data": {"kind": "constant", "value": 1, "scale": 2})") ==
+        Contains("\"scale\""));
+  CHECK(refusal(R"("shape": [1], "data": {"kind": "normal"}, "scale": 2)") ==
+        Contains("\"scale\""));
+  for (const auto& file :
+       test::Files{{R"({"cases": [], "refusal": []})", "did you mean \"refusals\""},
+                   {R"({"cases": [{"name": "c", "message": "m"}]})", "only a member"}}) {
+    CHECK(test::failure(ErrorCode::invalid_package, [&] {
+            parse_cases(file.first, "test.json");
+          }) == Contains(file.second.c_str()));
+  }
+}
+
+TEST_CASE("a case for another runner is kept with the reason, where that is asked for") {
+  const CaseFile file = parse_cases(R"({"runner": 2, "cases": [
+    {"name": "a", "preset": "model", "inputs": {"x": {"shape": [1], "dist": "linearMod", "mod": 4}}},
+    {"name": "b", "inputs": {"x": {"shape": [1], "dist": "uniform", "signed": false}}},
+    {"name": "c", "inputs": {"x": {"shape": [1], "dtype": "float8"}}},
+    {"name": "d", "inputs": {"x": {"shape": [1]}}}]})",
+                                    "bench.json", Unreadable::skip);
+  const auto reason = [&](std::size_t i) {
+    return doctest::String(file.cases.at(i).unreadable.value_or("none"));
+  };
+  CHECK(reason(0) == Contains("cannot read it: inputs.x: unknown kind of data \"linearMod\""));
+  CHECK(file.cases[0].preset == "model");
+  CHECK(reason(1) == Contains("\"signed\""));
+  CHECK(reason(2) == Contains("\"float8\""));
+  CHECK(reason(3) == "none");
+}
+
 }  // namespace
 }  // namespace wgk::testing

@@ -123,6 +123,21 @@ TEST_CASE("a variant that no case reaches fails, unless it is for another device
   CHECK(report.unavailable[0].variant == "wide");
 }
 
+TEST_CASE("a variant whose cases were skipped is not blamed on the device") {
+  std::vector<Case> cases = copy_cases();
+  const auto verdict = [&] {
+    const Report report = run(package_of("Copy", copy), cases);
+    CHECK(report.ok());
+    return doctest::String(report.unavailable.at(0).message);
+  };
+  for (Case& test : cases) {
+    test.outputs.clear();
+  }
+  CHECK(verdict() == "the cases that reach it were skipped, such as a");
+  cases = {{.name = "foreign", .unreadable = "unknown key"}};
+  CHECK(verdict() == Contains("no case that wgk can read"));
+}
+
 TEST_CASE("a refusal passes only with its message") {
   const std::vector<Case> cases = parse_cases(R"({"refusals": [
     {"name": "right", "inputs": {"x": {"dtype": "int32", "shape": [3]}}, "message": "int32"},
