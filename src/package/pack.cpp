@@ -109,6 +109,21 @@ void check_not_source(const fs::path& root) {
   }
 }
 
+// Without metadata there was no earlier packing, so what lies there is somebody's own work.
+void check_not_overwritten(const fs::path& root, const Files& files) {
+  std::error_code absent;
+  if (fs::exists(root / build_folder / "metadata.json", absent)) {
+    return;
+  }
+  for (const auto& [name, contents] : files) {
+    if (fs::exists(root / name, absent)) {
+      fail(ErrorCode::invalid_argument,
+           "{} is not from an earlier packing: move it, or pack into another folder",
+           (root / name).string());
+    }
+  }
+}
+
 // The files that an earlier packing lists and this one lacks. Other files are not ours to remove.
 std::vector<fs::path> stale_files(const fs::path& root, const Files& files) {
   const fs::path folder = root / build_folder;
@@ -165,6 +180,7 @@ std::vector<fs::path> pack(std::span<const PackagePtr> packages, const fs::path&
     const Files files = packed_files(*package, complete);
     const fs::path& root = roots.emplace_back(out / package->id());
     check_not_source(root);
+    check_not_overwritten(root, files);
     for (const auto& [name, contents] : files) {
       folders.make((root / name).parent_path());
       staged.add(root / name, contents);

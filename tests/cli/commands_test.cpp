@@ -1,4 +1,5 @@
 #include "cli/program.hpp"
+#include "package/digest.hpp"
 
 namespace wgk::test {
 namespace {
@@ -107,6 +108,46 @@ TEST_CASE("pack does not write into a source") {
   here.write("test.Scale/README.md", "Mine.");
   CHECK(here.refusal("pack . test.Scale") == Contains("pack into another folder"));
   CHECK(here.read("test.Scale/README.md") == "Mine.");
+}
+
+TEST_CASE("pack replaces only what a packing wrote") {
+  const Workspace here;
+  here.write("out/test.Scale/README.md", "Mine.");
+  CHECK(here.refusal("pack out ./scale") == Contains("README.md is not from an earlier packing"));
+  CHECK(here.read("out/test.Scale/README.md") == "Mine.");
+}
+
+TEST_CASE("an unknown word skips a packed package's case, and is refused in a source") {
+  const Workspace here;
+  const std::string cases = R"({"cases": [
+    {"name": "foreign", "inputs": {"x": {"shape": [4], "dist": "q4pair"}}},
+    {"name": "plain", "inputs": {"x": {"shape": [4]}}}]})";
+  here.run("pack out ./scale");
+  const std::string folder = "out/test.Scale/build/webgpu/";
+  here.edit(folder + "metadata.json", package::digest_of(here.read(folder + "bench.json")),
+            package::digest_of(cases));
+  here.write(folder + "bench.json", cases);
+  const Contains reason("inputs.x: unknown kind of data \"q4pair\"");
+  CHECK(here.output("verify out/test.Scale") == reason);
+  for (const std::string& what :
+       {std::string("out/test.Scale"), "./scale --cases " + folder + "bench.json"}) {
+    const doctest::String report = here.output("bench --batch-ms 0.1 " + what);
+    CHECK(report == reason);
+    CHECK(report == Contains("1 timed, 0 failed, 1 skipped"));
+  }
+  here.run("pack again out/test.Scale");
+  CHECK(here.output("verify again/test.Scale --json") == Contains("\"case\": \"foreign\""));
+
+  here.write("scale/bench.json", cases);
+  for (const std::string command : {"verify", "bench", "pack out"}) {
+    CHECK(here.refusal(command + " ./scale") == reason);
+  }
+}
+
+TEST_CASE("test points out a tunable that a source's own case misspells") {
+  const Workspace here;
+  here.edit("scale/test.json", "\"inputs\"", R"("tunables": {"ROUND": 1}, "inputs")");
+  CHECK(here.wgk("test ./scale").err == Contains("did you mean \"ROUNDS\""));
 }
 
 TEST_CASE("a packed package verifies and runs, until a file changes") {
