@@ -8,14 +8,19 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <exception>
 #include <span>
 
+#include "core/elements.hpp"
 #include "core/fail.hpp"
 #include "core/names.hpp"
 #include "gil.hpp"
 #include "gpu/internal.hpp"
 #include "package/package.hpp"
+#include "plan/planner.hpp"
+#include "plan/ports.hpp"
+#include "plan/storage.hpp"
 #include "wgk/hub.hpp"
 #include "wgk/wgk.hpp"
 
@@ -87,10 +92,25 @@ Value to_value(nb::handle object, std::string_view name, int depth = 0) {
   fail(ErrorCode::invalid_argument, "{} cannot be {}", name, nb::repr(object).c_str());
 }
 
+/// Pinned memory is the host's too.
+void check_dlpack_device(int type) {
+  if (type != nb::device::cpu::value && type != nb::device::cuda_host::value &&
+      type != nb::device::rocm_host::value) {
+    fail(ErrorCode::unsupported, "the tensor is on DLPack device type {}: copy it to the CPU first",
+         type);
+  }
+}
+
 /// A NumPy view of a DLPack tensor's memory. NumPy cannot import bfloat16, so that is uint16 here.
-std::pair<nb::ndarray<nb::numpy, nb::ro>, bool> view_dlpack(
-    const nb::ndarray<nb::ro, nb::device::cpu>& array) {
-  const bool bfloat16 = array.dtype().code == static_cast<int>(nb::dlpack::dtype_code::Bfloat);
+std::pair<nb::ndarray<nb::numpy, nb::ro>, bool> view_dlpack(const nb::ndarray<nb::ro>& array) {
+  check_dlpack_device(array.device_type());
+  using Code = nb::dlpack::dtype_code;
+  const auto code = static_cast<Code>(array.dtype().code);
+  const bool bfloat16 = code == Code::Bfloat;
+  if (array.dtype().lanes != 1 || array.dtype().bits % 8 != 0 || code > Code::Bool) {
+    fail(ErrorCode::unsupported, "WebGPU has no DLPack type {} of {} bits: convert it to float32",
+         array.dtype().code, array.dtype().bits * array.dtype().lanes);
+  }
   const std::vector<std::size_t> shape(array.shape_ptr(), array.shape_ptr() + array.ndim());
   return {{array.data(), array.ndim(), shape.data(), nb::cast(array, nb::rv_policy::reference),
            array.stride_ptr(), bfloat16 ? nb::dtype<std::uint16_t>() : array.dtype()},
@@ -104,6 +124,34 @@ std::pair<std::string, std::string> pull(std::string_view repository, bool trust
 
 const package::Manifest& manifest_of(const Kernel& kernel) {
   return gpu::package_of(kernel)->manifest();
+}
+
+const package::Port& input_of(const Kernel& kernel, std::string_view name) {
+  const package::Port* port = package::find_named(manifest_of(kernel).inputs, name);
+  if (port == nullptr) {
+    fail(ErrorCode::invalid_argument, "{} has no input \"{}\"", kernel.name(), name);
+  }
+  return *port;
+}
+
+bool takes_only_floats(const Kernel& kernel, std::string_view input) {
+  const package::Port& port = input_of(kernel, input);
+  const auto* variable =
+      package::find_named(manifest_of(kernel).type_variables, port.type_variable);
+  return variable != nullptr ? std::ranges::all_of(variable->allowed, is_float)
+                             : is_float(*port.dtype);
+}
+
+void check_input_fits(const Kernel& kernel, std::string_view input, std::string_view dtype,
+                      Shape shape) {
+  plan::check_fits(
+      gpu::planner_of(kernel).device(), manifest_of(kernel).name + ": input", input,
+      plan::bound_bytes(input_of(kernel, input), {dtype_named(dtype), std::move(shape)}));
+}
+
+void check_tensor_fits(const Device& device, std::string_view dtype, const Shape& shape) {
+  plan::check_fits(device.info(), "a tensor of shape", to_string(shape),
+                   plan::bound_bytes({}, {dtype_named(dtype), shape}));
 }
 
 /// Sorts `values` into inputs, arguments and attributes, by what the manifest calls each name.
@@ -162,6 +210,7 @@ void bind_device(nb::module_& module) {
           },
           WithoutGil())
       .def("info", &Device::info, nb::rv_policy::copy)
+      .def("check_fits", &check_tensor_fits)
       .def(
           "upload",
           [](const Device& device, std::string_view dtype, Shape shape,
@@ -208,6 +257,8 @@ void bind_tensor_and_kernel(nb::module_& module) {
       .def("inputs", [](const Kernel& self) { return package::names_of(manifest_of(self).inputs); })
       .def("outputs",
            [](const Kernel& self) { return package::names_of(manifest_of(self).outputs); })
+      .def("takes_only_floats", &takes_only_floats)
+      .def("check_fits", &check_input_fits)
       .def("run", &run);
 }
 
@@ -220,6 +271,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   wgk::GilRelease::watch_for_exit();
   module.attr("__version__") = WGK_VERSION;
+  module.def("check_dlpack_device", &wgk::check_dlpack_device);
   module.def("view_dlpack", &wgk::view_dlpack);
   module.def("pull", &wgk::pull, wgk::WithoutGil());
   wgk::bind_device(module);

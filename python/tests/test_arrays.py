@@ -4,6 +4,8 @@ import ctypes
 import gc
 import subprocess
 import sys
+import tracemalloc
+from array import array as packed_array
 
 import ml_dtypes
 import numpy as np
@@ -36,16 +38,22 @@ class Foreign:
         return self.device_type, 0
 
 
-class ForeignBFloat16(Foreign):
-    """Relabels uint16 as bfloat16, which NumPy cannot export. It predates DLPack 1.0, too."""
+class Relabelled(Foreign):
+    """Sets a byte of the DLTensor to what NumPy cannot export. It predates DLPack 1.0, too."""
+
+    DEVICE_TYPE, TYPE_CODE = 8, 20
+
+    def __init__(self, array, offset, value, device_type=1):
+        super().__init__(array, device_type)
+        self.offset = offset
+        self.value = value
 
     def __dlpack__(self):
         capsule = self.array.__dlpack__()
         pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
             ("PyCapsule_GetPointer", ctypes.pythonapi)
         )
-        type_code_offset, bfloat = 20, 4
-        ctypes.c_uint8.from_address(pointer(capsule, b"dltensor") + type_code_offset).value = bfloat
+        ctypes.c_uint8.from_address(pointer(capsule, b"dltensor") + self.offset).value = self.value
         return capsule
 
 
@@ -83,8 +91,14 @@ def test_big_endian():
 
 def test_bfloat16_through_dlpack():
     array = GRID.astype(ml_dtypes.bfloat16).T
-    tensor = wgk.upload(ForeignBFloat16(array.view(np.uint16)))
+    tensor = wgk.upload(Relabelled(array.view(np.uint16), Relabelled.TYPE_CODE, 4))
     np.testing.assert_array_equal(tensor.numpy(), array, strict=True)
+
+
+@pytest.mark.parametrize(("announced", "in_capsule"), [(3, 1), (3, 3), (11, 11)])
+def test_pinned_memory_is_the_host_s(announced, in_capsule):
+    pinned = Relabelled(GRID.T, Relabelled.DEVICE_TYPE, in_capsule, announced)
+    np.testing.assert_array_equal(wgk.upload(pinned).numpy(), GRID.T, strict=True)
 
 
 def test_ml_dtypes_is_loaded_only_for_bfloat16():
@@ -98,6 +112,43 @@ assert wgk.default_device().zeros([1], "bfloat16").numpy().dtype.name == "bfloat
 def test_python_numbers():
     assert wgk.upload([[0.5, 1]]).dtype == np.float32
     assert wgk.upload([2**53 + 1]).numpy().tolist() == [2**53 + 1]
+
+
+def test_a_list_of_arrays_keeps_their_type():
+    np.testing.assert_array_equal(wgk.upload(list(GRID)).numpy(), GRID, strict=True)
+    assert wgk.upload([GRID[0, :2], [0.1, 2]]).dtype == np.float32
+
+
+def test_integers_become_floats_only_where_nothing_else_is_taken():
+    for numbers in ([1, 2, 3], range(3), [(1, 2, 3)]):
+        np.testing.assert_allclose(
+            np.ravel(wgk.softmax(numbers)), [0.09, 0.2447, 0.6652], atol=1e-4
+        )
+    np.testing.assert_allclose(wgk.layer_normalization([1, 3], 2, [0, 1]), [-2, 3], atol=1e-4)
+    assert wgk.softmax([2**40, 0]).numpy().tolist() == [1, 0]
+    assert wgk.top_k([1, 2], 1).values.dtype == np.int64
+    with pytest.raises(wgk.Error, match="cannot hold the integer 16777217"):
+        wgk.softmax([2**24, 2**24 + 1])
+    with pytest.raises(wgk.Error, match="is int64"):
+        wgk.softmax(np.arange(3))
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, Foreign])
+def test_an_array_past_the_binding_limit_is_refused_before_it_is_copied(wrap):
+    gpu = wgk.Device(limits={"maxStorageBufferBindingSize": 2**24}, quiet=True)
+    fitting, large = (wrap(np.broadcast_to(np.float32(1), n)) for n in (2**22, 2**22 + 1))
+    normalize = gpu.load("LayerNormalization")
+    tracemalloc.start()
+    for call in (lambda: gpu.upload(large), lambda: normalize(x=fitting, scale=large)):
+        with pytest.raises(
+            wgk.Error, match=r"16777220 bytes.*maxStorageBufferBindingSize"
+        ) as caught:
+            call()
+        assert caught.value.code == wgk.ErrorCode.LIMIT_EXCEEDED
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**22
+    assert gpu.upload(fitting).shape == (2**22,)
 
 
 def test_upload_is_a_copy():
@@ -117,6 +168,18 @@ def test_a_tensor_outlives_its_device():
     ("data", "message"),
     [
         (np.zeros(2), r'float64.*astype\("float32"\)'),
+        ([np.zeros(2), np.ones(2)], "float64"),
+        ([([1.0], np.zeros(1))], "float64"),
+        (list(np.zeros(2)), "float64"),
+        (packed_array("d", [0.1]), "float64"),
+        (memoryview(np.zeros((2, 2))), "float64"),
+        ([np.int32([2**24 + 1]), np.float32([1])], "float64"),
+        ([1.0, -1e39], r"-1e\+39 is past the range of float32"),
+        (1e39, "past the range of float32"),
+        ([[1.0], [1.0, 2.0]], "cannot make a tensor of a list"),
+        ([np.ma.array(GRID, mask=GRID > 3)], "mask"),
+        (Relabelled(GRID, Relabelled.DEVICE_TYPE, 2), "copy it to the CPU"),
+        (Relabelled(np.zeros(2, np.uint8), Relabelled.TYPE_CODE, 10), "DLPack type 10 of 8 bits"),
         (np.zeros(2, np.uint16), "uint16"),
         (np.zeros(2, np.complex64), "complex64"),
         (["a"], "cannot make a tensor"),

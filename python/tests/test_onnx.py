@@ -64,6 +64,12 @@ def test_softmax_flattens_before_opset_13(opset, attribute, axes):
     np.testing.assert_allclose(wgk.onnx.run_model(graph, [X]).y, softmax(X, axes), rtol=1e-4)
 
 
+def test_an_input_may_be_a_list_of_integers_or_big_endian():
+    prepared = wgk.onnx.prepare(model(13, "(float[2] x) => (float[2] y)", "y = Softmax(x)"))
+    for x in ([1, 1], np.ones(2, ">f4")):
+        assert prepared.run([x]).y.tolist() == [0.5, 0.5]
+
+
 def test_axes_and_k_as_attributes():
     node = onnx.helper.make_node("ReduceMax", ["x"], ["y"], axes=[0, 2], keepdims=0)
     np.testing.assert_array_equal(wgk.onnx.run_node(node, [X], opset_version=13).y, X.max((0, 2)))

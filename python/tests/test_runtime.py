@@ -1,6 +1,7 @@
 """Packages, devices, errors and the command."""
 
 import ast
+import operator
 import os
 import pickle
 import re
@@ -50,6 +51,17 @@ def test_one_element_has_its_own_truth():
     assert not wgk.reduce_max(X > 9)
 
 
+def test_a_tensor_is_not_compared_by_identity():
+    total = wgk.reduce_sum(X)
+    for compare in (operator.eq, operator.ne, operator.lt):
+        for pair in ((total, 22), (22, total), (total, [[22]]), (total, wgk.reduce_sum(X))):
+            with pytest.raises(TypeError):
+                compare(*pair)
+    assert (total == np.float32([22, 0])).tolist() == [[True, False]]
+    assert (total != np.float32(22)).tolist() == [[False]]
+    assert {total: "kept"}[total] == "kept"
+
+
 def test_a_profile_is_checked_against_the_device_and_the_package(tmp_path, capfd):
     package = shutil.copytree(Path(__file__).parents[2] / "examples/leaky_relu", tmp_path / "op")
     profile = tmp_path / "profile.json"
@@ -86,6 +98,31 @@ def test_a_profile_is_checked_against_the_device_and_the_package(tmp_path, capfd
 def test_errors_name_the_cause(call, message):
     with pytest.raises(wgk.Error, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: wgk.Device(0), "adapter must be a string.*not 0"),
+        (lambda: wgk.Device(quiet="no"), "quiet must be True or False"),
+        (lambda: wgk.Device(limits={"maxBufferSize": 1e6}), "maxBufferSize must be an integer"),
+        (lambda: wgk.Device(limits=[1]), "limits must be a dictionary"),
+        (lambda: wgk.Device(without=[1]), "each name in without"),
+        (lambda: wgk.load(None), "name must be a string"),
+        (lambda: wgk.load("\udce9"), "valid Unicode"),
+        (lambda: wgk.load("Softmax", trust_remote_code="no"), "trust_remote_code must be"),
+        (lambda: wgk.default_device().use_profile(1), "file must be"),
+        (lambda: wgk.default_device().zeros((2, 1.5)), r"shape.*not 1\.5"),
+        (lambda: wgk.upload(X).reshape(2**70), "each length in shape"),
+        (lambda: wgk.load("Softmax").run([X]), "values must be a dictionary"),
+        (lambda: wgk.load("Softmax").run({"x": X}, wanted=[0]), "wanted"),
+        (lambda: wgk.load("Softmax").run({"x": X}, variant=None), "variant must be"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, message):
+    with pytest.raises(wgk.Error, match=message) as caught:
+        call()
+    assert isinstance(caught.value, TypeError)
 
 
 def test_an_error_keeps_its_code_between_processes():

@@ -1,14 +1,14 @@
 """Turns what users pass into NumPy arrays, and those into bytes."""
 
+from array import array as packed_array
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
-from ._error import Error, ErrorCode
-
-_DLPACK_CPU = 1
+from ._error import Error
 
 
 class SupportsDLPack(Protocol):
@@ -27,20 +27,32 @@ def to_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     return result
 
 
-def to_array(data: Any) -> NDArray[Any]:
-    """A row-major array in the machine's byte order, copied only if `data` is not one already."""
-    if np.ma.is_masked(data):
-        raise Error("a masked array's mask would be lost: pass array.filled(value)")
-    if isinstance(data, np.ndarray | np.generic):
+def to_array(data: Any, *, only_floats: bool = False) -> NDArray[Any]:
+    """An array of any layout, which is a view if `data` has memory of its own.
+
+    Python's numbers have no width. Floats get the usual one, and so do integers for `only_floats`.
+    """
+    if not isinstance(data, np.ndarray | np.generic) and hasattr(data, "__dlpack_device__"):
+        return _view_dlpack(data)
+    try:
         array = np.asarray(data)
-    elif hasattr(data, "__dlpack_device__"):
-        array = _view_dlpack(data)
-    else:
-        array = np.asarray(data)
-        if array.dtype == np.float64 and not hasattr(data, "__array__"):
-            array = _python_numbers(data, array)
+    except ValueError as error:
+        raise Error(f"cannot make a tensor of a {type(data).__name__}: {error}") from None
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
         raise Error(f"cannot make a tensor of a {type(data).__name__} of type {array.dtype}")
+    parts = list(_arrays_in(data))
+    if any(map(np.ma.is_masked, parts)):
+        raise Error("a masked array's mask would be lost: pass array.filled(value)")
+    fit_float32 = (np.can_cast(np.asarray(part).dtype, np.float32) for part in parts)
+    if array.dtype == np.float64 and all(fit_float32):
+        array = _python_numbers(data, array)
+    if only_floats and not parts and array.dtype.kind in "iu":
+        return _exact_floats(array)
+    return array
+
+
+def row_major(array: NDArray[Any]) -> NDArray[Any]:
+    """The array in the machine's byte order, copied only if it does not lie so already."""
     return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
 
@@ -49,25 +61,44 @@ def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     return array.reshape(-1).view(np.uint8)
 
 
-def _python_numbers(data: Any, rounded: NDArray[Any]) -> NDArray[Any]:
-    """Floats have no width of their own, so they get the usual one. NumPy also makes floats of
-    integers that lie on both sides of 2**63."""
-    if (rounded >= 2.0**63).any():
+def _arrays_in(data: Any) -> Iterator[Any]:
+    """All that has a type of its own in nested lists: everything but Python's numbers."""
+    if isinstance(data, Sequence) and not isinstance(data, packed_array | memoryview | bytearray):
+        if not set(map(type, data)) <= {bool, int, float}:
+            for item in data:
+                yield from _arrays_in(item)
+    elif isinstance(data, np.generic) or not isinstance(data, int | float):
+        yield data
+
+
+def _python_numbers(data: Any, wide: NDArray[Any]) -> NDArray[Any]:
+    # NumPy also makes floats of integers that lie on both sides of 2**63.
+    if (wide >= 2.0**63).any():
         numbers = np.asarray(data, object)
-        if all(isinstance(number, int | np.integer) for number in numbers.flat):
-            if (rounded < 0).any():
+        if all(isinstance(number, int) for number in numbers.flat):
+            if (wide < 0).any():
                 raise Error("the integers fit neither int64 nor uint64")
             return numbers.astype(np.uint64)
-    return rounded.astype(np.float32)
+    with np.errstate(over="ignore", under="ignore"):
+        rounded = wide.astype(np.float32)
+    if (overflowed := np.isinf(rounded) & np.isfinite(wide)).any():
+        raise Error(f"{wide[overflowed][0]} is past the range of float32")
+    return rounded
+
+
+def _exact_floats(integers: NDArray[Any]) -> NDArray[Any]:
+    floats = integers.astype(np.float32)
+    # Python compares an integer with a float exactly, and NumPy does not.
+    for integer in integers[np.abs(floats) >= 2**24].tolist():
+        if float(np.float32(integer)) != integer:
+            raise Error(
+                f"float32 cannot hold the integer {integer}: pass floats to have it rounded"
+            )
+    return floats
 
 
 def _view_dlpack(tensor: Any) -> NDArray[Any]:
-    device_type = tensor.__dlpack_device__()[0]
-    if device_type != _DLPACK_CPU:
-        raise Error(
-            f"the tensor is on DLPack device type {int(device_type)}: copy it to the CPU first",
-            ErrorCode.UNSUPPORTED,
-        )
+    _core.check_dlpack_device(int(tensor.__dlpack_device__()[0]))
     try:
         capsule = tensor.__dlpack__(max_version=(1, 0))
     except TypeError:  # A producer from before DLPack 1.0.

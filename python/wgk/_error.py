@@ -23,3 +23,7 @@ class Error(RuntimeError):
     def __init__(self, message: str, code: int = ErrorCode.INVALID_ARGUMENT) -> None:
         super().__init__(message)
         self.code = ErrorCode(code)
+
+
+class ArgumentTypeError(Error, TypeError):
+    """An argument of the wrong Python type."""

@@ -14,18 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from . import _core
-from ._arrays import TensorLike, bytes_of, to_array, to_dtype
-from ._error import Error
-
-
-def _names(names: Sequence[str]) -> Sequence[str]:
-    """A lone name counts as a list of one."""
-    return [names] if isinstance(names, str) else names
-
-
-def _dimensions(shape: int | Sequence[int]) -> Sequence[int]:
-    return [int(shape)] if isinstance(shape, int | np.integer) else shape
+from . import _arguments, _core
+from ._arrays import TensorLike, bytes_of, row_major, to_array, to_dtype
+from ._error import ArgumentTypeError, Error
 
 
 def _finish_work(device: _core.Device) -> None:
@@ -50,7 +41,14 @@ class Device:
         without: Sequence[str] = (),
         quiet: bool = False,
     ) -> None:
-        self._native = _core.Device(adapter, default_limits, limits or {}, _names(without), quiet)
+        limits = _arguments.by_name("limits", limits)
+        self._native = _core.Device(
+            _arguments.text("adapter", adapter),
+            _arguments.flag("default_limits", default_limits),
+            {name: _arguments.count(name, value) for name, value in limits.items()},
+            _arguments.names("without", without),
+            _arguments.flag("quiet", quiet),
+        )
         # The native destructor would wait too, but with the GIL held.
         weakref.finalize(self, _finish_work, self._native)
 
@@ -65,22 +63,32 @@ class Device:
                 raise Error("the tensor is on another device: pass its .numpy()")
             return data
         array = to_array(data)
-        return Tensor(self, self._native.upload(array.dtype.name, array.shape, bytes_of(array)))
+        self._native.check_fits(array.dtype.name, array.shape)
+        return self._copy(array)
+
+    def _copy(self, array: NDArray[Any]) -> Tensor:
+        data = bytes_of(row_major(array))
+        return Tensor(self, self._native.upload(array.dtype.name, array.shape, data))
 
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> Tensor:
-        return Tensor(self, self._native.allocate(to_dtype(dtype).name, _dimensions(shape)))
+        return Tensor(
+            self, self._native.allocate(to_dtype(dtype).name, _arguments.dimensions(shape))
+        )
 
     def load(self, name: str | os.PathLike[str], *, trust_remote_code: bool = False) -> Kernel:
         """A built-in operator ("Softmax" or "ai.onnx.Softmax"), the package in a folder, or a Hub
         repository ("org/name@revision"), which is pulled unless it is cached."""
-        text = name if isinstance(name, str) else os.path.abspath(name)
-        return Kernel(self, self._native.load(text, trust_remote_code))
+        text = _arguments.path(
+            "name", os.path.abspath(name) if isinstance(name, os.PathLike) else name
+        )
+        trust = _arguments.flag("trust_remote_code", trust_remote_code)
+        return Kernel(self, self._native.load(text, trust))
 
     def use_profile(self, file: str | os.PathLike[str]) -> None:
         """Follows a profile that `wgk tune` saved for this adapter. Raises if it is damaged or
         for another device. A changed operator runs untuned, with a note on standard error.
         """
-        self._native.use_profile(os.fspath(file))
+        self._native.use_profile(_arguments.path("file", file))
 
     def wait(self) -> None:
         """Submits the pending calls, and waits until the GPU is idle."""
@@ -111,7 +119,7 @@ class Tensor:
 
     def reshape(self, shape: int | Sequence[int]) -> Tensor:
         """The same data under another shape with as many elements."""
-        return Tensor(self._device, self._native.reshape(_dimensions(shape)))
+        return Tensor(self._device, self._native.reshape(_arguments.dimensions(shape)))
 
     def numpy(self) -> NDArray[Any]:
         """Submits the pending calls, waits, and copies the elements into a new array."""
@@ -129,6 +137,14 @@ class Tensor:
         if math.prod(self.shape) != 1:
             raise Error(f"a tensor of shape {list(self.shape)} is neither true nor false")
         return bool(self.numpy())
+
+    def __eq__(self, other: object) -> bool:
+        """Refused, as Python would compare identities. A NumPy array compares the elements."""
+        if isinstance(other, np.ndarray | np.generic):
+            return NotImplemented
+        raise TypeError("a wgk.Tensor cannot be compared: compare its .numpy()")
+
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         return f"<wgk.Tensor {self.dtype} {list(self.shape)} on {self._device.info.name}>"
@@ -170,20 +186,32 @@ class Kernel:
     ) -> dict[str, Tensor]:
         """A call with more to say: optional outputs `wanted`, tensors to write `outputs` into, and
         a forced `variant` or `tunables`. A value of None counts as left out."""
-        inputs = self.inputs
-        upload = self._device.upload
-        given = {
-            name: upload(value)._native if name in inputs else value
-            for name, value in values.items()
-            if value is not None
-        }
+        given = {n: v for n, v in _arguments.by_name("values", values).items() if v is not None}
+        # All are checked before any is copied.
+        inputs = {name: self._admit(name, given[name]) for name in self.inputs if name in given}
+        for name, data in inputs.items():
+            given[name] = (data if isinstance(data, Tensor) else self._device._copy(data))._native
         targets = {}
-        for name, tensor in (outputs or {}).items():
+        for name, tensor in _arguments.by_name("outputs", outputs).items():
             if not isinstance(tensor, Tensor):
-                raise Error(f'output "{name}" must be a wgk.Tensor, not {type(tensor).__name__}')
+                kind = type(tensor).__name__
+                raise ArgumentTypeError(f'output "{name}" must be a wgk.Tensor, not {kind}')
             targets[name] = tensor._native
-        results = self._native.run(given, _names(wanted), targets, dict(tunables or {}), variant)
+        results = self._native.run(
+            given,
+            _arguments.names("wanted", wanted),
+            targets,
+            _arguments.by_name("tunables", tunables),
+            _arguments.text("variant", variant),
+        )
         return {name: Tensor(self._device, tensor) for name, tensor in results.items()}
+
+    def _admit(self, name: str, data: TensorLike) -> Tensor | NDArray[Any]:
+        if isinstance(data, Tensor):
+            return self._device.upload(data)
+        array = to_array(data, only_floats=self._native.takes_only_floats(name))
+        self._native.check_fits(name, array.dtype.name, array.shape)
+        return array
 
     def __repr__(self) -> str:
         return f"<wgk.Kernel {self.name}>"

@@ -91,7 +91,7 @@ def _graph_of(model: object) -> onnx.GraphProto:
 def _check_input(name: str, value: Any, declared: onnx.TypeProto.Tensor) -> None:
     if declared.elem_type:
         dtype = helper.tensor_dtype_to_np_dtype(declared.elem_type)
-        if value.dtype != dtype:
+        if value.dtype.name != dtype.name:
             raise Error(f'input "{name}" must be {dtype}, not {value.dtype}')
     if declared.HasField("shape"):
         # Some exporters write -1 for a length that is free.
@@ -194,9 +194,14 @@ class PreparedModel(base.BackendRep):
             inputs = dict(zip(self._required, listed, strict=True))
         if not set(self._required) <= inputs.keys() <= self._types.keys():
             raise Error(f"the model takes the inputs {self._required}, not {list(inputs)}")
-        given = {n: v if isinstance(v, Tensor) else to_array(v) for n, v in inputs.items()}
-        for name, value in given.items():
-            _check_input(name, value, self._types[name])
+        given = {}
+        for name, value in inputs.items():
+            declared = self._types[name]
+            floats = declared.elem_type == onnx.TensorProto.FLOAT
+            given[name] = (
+                value if isinstance(value, Tensor) else to_array(value, only_floats=floats)
+            )
+            _check_input(name, given[name], declared)
         return given
 
 

@@ -28,13 +28,21 @@ void check_names(std::string_view kind, const Map& given,
   }
 }
 
+DType storage_of(const package::Port& declared, DType logical) {
+  return logical == DType::int64 ? declared.storage.value_or(logical) : logical;
+}
+
+std::uint64_t bytes_of(const Shape& shape, DType storage, bool packed) {
+  const auto count = static_cast<std::uint64_t>(element_count(shape));
+  return binding_bytes(packed && storage == DType::uint8 ? count : count * gpu_bytes(storage));
+}
+
 void set_shape(Port& port, Shape shape) {
   if (shape.size() > max_rank) {
     fail(ErrorCode::limit_exceeded, "\"{}\" has rank {}, over the limit of {}", port.name,
          shape.size(), max_rank);
   }
-  const auto count = static_cast<std::uint64_t>(element_count(shape));
-  port.bytes = binding_bytes(port.packed ? count : count * gpu_bytes(port.storage));
+  port.bytes = bytes_of(shape, port.storage, port.packed);
   port.type.shape = std::move(shape);
 }
 
@@ -98,7 +106,7 @@ Port& BoundPorts::add(const package::Port& declared, std::string_view kind, DTyp
   if (!contains(allowed, logical)) {
     refuse_dtype(kind, declared.name, dtype, allowed);
   }
-  const DType storage = logical == DType::int64 ? declared.storage.value_or(logical) : logical;
+  const DType storage = storage_of(declared, logical);
   if (!declared.type_variable.empty()) {
     const Variable* bound = find_named(variables_, declared.type_variable);
     if (bound == nullptr) {
@@ -249,6 +257,10 @@ void BoundPorts::publish(Frame& frame) const {
   frame.set("present", std::move(present));
   frame.set("dtypes", std::move(dtypes));
   frame.set("logicalDtypes", std::move(logical_dtypes));
+}
+
+std::uint64_t bound_bytes(const package::Port& declared, const TensorType& type) {
+  return bytes_of(type.shape, storage_of(declared, type.dtype), declared.packed);
 }
 
 std::vector<const package::Derive*> shape_derives(const package::Manifest& manifest) {

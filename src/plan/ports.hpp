@@ -51,6 +51,9 @@ class BoundPorts {
   bool inferred_ = false;
 };
 
+/// The size of the binding that holds a tensor at a port.
+std::uint64_t bound_bytes(const package::Port& declared, const TensorType& type);
+
 /// The manifest's derives that its outputs' shapes reach, in their order.
 std::vector<const package::Derive*> shape_derives(const package::Manifest& manifest);
 
