@@ -1,5 +1,5 @@
 import { inputs } from "./calls.mjs";
-import { loadPlan, play, requestDevice } from "./player.mjs";
+import { isInput, loadPlan, play, requestDevice } from "./player.mjs";
 
 async function readText(name) {
   const response = await fetch(`plans/${name}`);
@@ -27,7 +27,8 @@ async function runAll() {
   for (const operator of operators) {
     const plan = await loadPlan((name) => readText(`${operator}/${name}`));
     device ??= await requestDevice(adapter, plan);
-    const outputs = await play(device, plan, arrays);
+    const given = plan.buffers.filter(isInput).map(({ name }) => [name, arrays[name]]);
+    const outputs = await play(device, plan, Object.fromEntries(given));
     for (const buffer of plan.buffers.filter(({ role }) => role === "output")) {
       show(operator, buffer, outputs[buffer.name]);
     }

@@ -10,6 +10,25 @@ const MAP_READ = 0x1,
 const COMPUTE_STAGE = 0x4,
   MAP_MODE_READ = 0x1;
 
+// For each storage type, the bytes of an element and the arrays that hold such elements.
+const ELEMENTS = {
+  float32: [4, "Float32Array"],
+  float16: [2, "Float16Array", "Uint16Array"],
+  bfloat16: [2, "Uint16Array"],
+  int8: [4, "Int32Array"],
+  int16: [4, "Int32Array"],
+  int32: [4, "Int32Array"],
+  int64: [8, "BigInt64Array"],
+  uint8: [4, "Uint32Array"],
+  uint32: [4, "Uint32Array"],
+  uint64: [8, "BigUint64Array"],
+  bool: [4, "Uint32Array"],
+};
+const RAW_BYTES = ["ArrayBuffer", "DataView", "Uint8Array"];
+
+/** Whether a buffer of the plan takes its contents from the caller. */
+export const isInput = ({ role }) => role === "input" || role === "inout";
+
 /** Reads an export. `readText(name)` gives the text of one of its files, or a promise of it. */
 export async function loadPlan(readText) {
   const plan = JSON.parse(await readText("plan.json"));
@@ -39,27 +58,38 @@ export function requestDevice(adapter, plan) {
 function checkSubgroupSizes(device, plan) {
   const { subgroupMinSize: min, subgroupMaxSize: max } = device.adapterInfo ?? {};
   const assumed = plan.device;
-  if (
-    plan.requiredFeatures.includes("subgroups") &&
-    (min < assumed.subgroupMinSize || max > assumed.subgroupMaxSize)
-  ) {
+  const fits = min >= assumed.subgroupMinSize && max <= assumed.subgroupMaxSize;
+  if (plan.requiredFeatures.includes("subgroups") && assumed.subgroupMinSize && !fits) {
     throw new Error(
       `the plan assumes subgroups of ${assumed.subgroupMinSize} to ${assumed.subgroupMaxSize}, ` +
-        `and this device has ${min} to ${max}`,
+        `and this device ${min ? `has ${min} to ${max}` : "does not tell its own"}`,
     );
   }
 }
 
-function paddedBytes(buffer, data) {
-  if (!ArrayBuffer.isView(data)) {
-    throw new Error(`input "${buffer.name}" needs a typed array`);
+// An optional input that the export left out would be ignored.
+function checkInputNames(plan, inputs) {
+  const names = plan.buffers.filter(isInput).map(({ name }) => name);
+  const unknown = Object.keys(inputs).find((name) => !names.includes(name));
+  if (unknown) throw new Error(`the plan has no input "${unknown}", only ${names.join(", ")}`);
+}
+
+function paddedBytes({ name, storage, packed, shape, bytes }, data) {
+  const [elementBytes, ...arrays] = packed ? [1, "Uint8Array"] : ELEMENTS[storage];
+  const kind = data?.[Symbol.toStringTag] ?? data?.constructor?.name;
+  const isElements = arrays.includes(kind);
+  if (!isElements && !RAW_BYTES.includes(kind)) {
+    throw new Error(`input "${name}" is ${storage}, and needs ${arrays.join(" or ")}, not ${kind}`);
   }
-  if (Math.max(4, Math.ceil(data.byteLength / 4) * 4) !== buffer.bytes) {
-    throw new Error(`input "${buffer.name}" needs ${buffer.bytes} bytes, not ${data.byteLength}`);
+  const needed = shape.reduce((product, length) => product * length, elementBytes);
+  // Raw bytes may be another call's output, which is padded.
+  const isPadded = !isElements && data.byteLength === bytes;
+  if (data.byteLength !== needed && !isPadded) {
+    throw new Error(`input "${name}" needs ${needed} bytes, not ${data.byteLength}`);
   }
-  const bytes = new Uint8Array(buffer.bytes);
-  bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
-  return bytes;
+  const padded = new Uint8Array(bytes);
+  padded.set(new Uint8Array(data.buffer ?? data, data.byteOffset, data.byteLength));
+  return padded;
 }
 
 // The layout comes from the plan, because a shader need not use every binding.
@@ -89,8 +119,7 @@ function encodePass(device, encoder, pass, code, resources) {
 // Returns [name, buffer to map] for each output. New buffers hold zeros, which serves `zeroInit`.
 function submit(device, plan, inputs, createBuffer) {
   const buffers = plan.buffers.map((buffer) => {
-    const isInput = buffer.role === "input" || buffer.role === "inout";
-    const contents = isInput ? paddedBytes(buffer, inputs[buffer.name]) : undefined;
+    const contents = isInput(buffer) ? paddedBytes(buffer, inputs[buffer.name]) : undefined;
     return createBuffer(buffer.bytes, STORAGE | UNIFORM | COPY_SRC, contents);
   });
   let encoder = device.createCommandEncoder();
@@ -117,11 +146,12 @@ function submit(device, plan, inputs, createBuffer) {
 }
 
 /**
- * Runs a plan once. `inputs` maps names to typed arrays, and the result maps each output's name to
- * an ArrayBuffer. Both are in the GPU's layout.
+ * Runs a plan once. `inputs` maps names to typed arrays or raw bytes, and the result maps each
+ * output's name to an ArrayBuffer. Both are in the GPU's layout.
  */
 export async function play(device, plan, inputs) {
   checkSubgroupSizes(device, plan);
+  checkInputNames(plan, inputs);
   const created = [];
   const createBuffer = (size, usage, contents) => {
     const buffer = device.createBuffer({ size, usage: usage | COPY_DST });

@@ -124,3 +124,32 @@ test("a wrong output fails the comparison", async () => {
   }
   assert.throws(check, /elements wrong/);
 });
+
+function exportCall(...words) {
+  const folder = join(scratch, "call");
+  const file = join(scratch, "device.json");
+  writeFileSync(file, JSON.stringify(description));
+  run(wgk, "export", ...words, "--device", file, "-o", folder);
+  return readPlan(folder);
+}
+
+test("the player takes only the inputs that the plan describes", async () => {
+  const plan = await exportCall("ReduceMax", "x=[0,0,0]");
+  const x = new Float32Array([9, 1, 3, 2]).subarray(1);
+  for (const form of [x, x.slice().buffer, new Uint8Array(x.buffer, 4)]) {
+    assert.deepEqual([...new Float32Array((await play(device, plan, { x: form })).y)], [3]);
+  }
+  const halves = await exportCall("ReduceMax", "x=float16:[0,0,0,0]");
+  const assumed = { ...plan, requiredFeatures: ["subgroups"] };
+  for (const [call, message] of [
+    [() => play(device, plan, { x: new Int32Array(3) }), /needs Float32Array, not Int32Array/],
+    [() => play(device, plan, { x: [1, 2, 3] }), /not Array/],
+    [() => play(device, plan, {}), /"x".*not undefined/],
+    [() => play(device, plan, { x, bias: x }), /no input "bias"/],
+    [() => play(device, halves, { x: new Float32Array(2) }), /not Float32Array/],
+    [() => play(device, halves, { x: new Uint16Array(3) }), /needs 8 bytes, not 6/],
+    [() => play({}, assumed, { x }), /does not tell its own/],
+  ]) {
+    await assert.rejects(call, message);
+  }
+});
