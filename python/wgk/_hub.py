@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from . import _core
+from . import _arguments, _core
 
 
 class Snapshot(NamedTuple):
@@ -16,5 +16,8 @@ def pull(repository: str, *, trust_remote_code: bool = False) -> Snapshot:
 
     A repository outside the organisation webgpu-kernels needs `trust_remote_code`.
     """
-    folder, commit = _core.pull(repository, trust_remote_code)
+    folder, commit = _core.pull(
+        _arguments.text("repository", repository),
+        _arguments.flag("trust_remote_code", trust_remote_code),
+    )
     return Snapshot(Path(folder), commit)
