@@ -67,7 +67,7 @@ FAULTS = [
     Fault(
         "a sum that is not rescaled",
         "Softmax",
-        "lib/accumulators/exponentials",
+        "softmax/exponentials",
         "rescaled(total, largest) + exponentials",
         "total.y + exponentials",
     ),
@@ -85,7 +85,7 @@ FAULTS = [
         " + gap * pull * large.x",
         "",
     ),
-    Fault("a dropped carry", "ReduceSum", "reduce/operators/integers", " + u32(low < a.x)", ""),
+    Fault("a dropped carry", "ReduceSum", "reduce/operators/integers", "+= u32(carry)", "+= 0u"),
     Fault(
         "a first NaN that is passed over",
         "ArgMin",

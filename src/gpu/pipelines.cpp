@@ -64,9 +64,9 @@ Pipelines::Pipelines(WGPUDevice device, const DeviceInfo& info, const Queue& que
       budget_(budget),
       on_eviction_(std::move(on_eviction)) {}
 
-// No driver tells. Lavapipe keeps its compiler's state: 1.5 to 4 MB for wgk's own shaders.
+// No driver tells. wgk's own shaders take 1.5 to 4 MB each on lavapipe, and 0.4 to 1 on NVIDIA's.
 std::uint64_t Pipelines::bytes_of(std::string_view key) const {
-  return (info_.is_software ? 160 : 16) * std::max<std::uint64_t>(key.size(), 4096);
+  return (info_.is_software ? 160 : 48) * std::max<std::uint64_t>(key.size(), 4096);
 }
 
 void Pipelines::evict_one() {
