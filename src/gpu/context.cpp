@@ -55,7 +55,7 @@ Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance ins
       info(describe(device.get(), adapter)),
       queue(instance, device.get(), limit("maxBufferSize"), statistics),
       pool(device.get(), limit("maxBufferSize"), queue, statistics),
-      pipelines(device.get(), queue, statistics),
+      pipelines(device.get(), info, queue, statistics),
       loaded(max_loaded_packages) {
   if (info.is_software && info.features.contains("subgroups")) {
     info.subgroup_min_size = info.subgroup_max_size = measure_subgroup_size(*this);

@@ -36,12 +36,9 @@ void check_compiled(ErrorScope& scope, const plan::Pass& pass) {
   }
 }
 
-Owned<WGPUShaderModule> create_module(WGPUDevice device, const plan::Pass& pass) {
-  if (const std::size_t links = native::longest_chain(pass.wgsl); links > native::max_chain_links) {
-    fail(ErrorCode::limit_exceeded, "{} chains {} operators or else-branches, over the limit of {}",
-         pass.shader, links, native::max_chain_links);
-  }
-  const std::string wgsl = native::adapt_wgsl(pass.wgsl);
+Owned<WGPUShaderModule> create_module(WGPUDevice device, const DeviceInfo& info,
+                                      const plan::Pass& pass) {
+  const std::string wgsl = native::adapt_wgsl(pass.shader, pass.wgsl, info);
   const WGPUShaderSourceWGSL source{.chain = {.sType = WGPUSType_ShaderSourceWGSL},
                                     .code = to_wgpu(wgsl)};
   const WGPUShaderModuleDescriptor descriptor{.nextInChain = &source.chain,
@@ -54,8 +51,13 @@ Owned<WGPUShaderModule> create_module(WGPUDevice device, const plan::Pass& pass)
 
 }  // namespace
 
-Pipelines::Pipelines(WGPUDevice device, const Queue& queue, Statistics& statistics)
-    : device_(device), queue_(queue), statistics_(statistics), cache_(max_cached_pipelines) {}
+Pipelines::Pipelines(WGPUDevice device, const DeviceInfo& info, const Queue& queue,
+                     Statistics& statistics)
+    : device_(device),
+      info_(info),
+      queue_(queue),
+      statistics_(statistics),
+      cache_(max_cached_pipelines) {}
 
 PipelinePtr Pipelines::get(const plan::Pass& pass) {
   std::string key;
@@ -74,7 +76,7 @@ PipelinePtr Pipelines::get(const plan::Pass& pass) {
 
 PipelinePtr Pipelines::compile(const plan::Pass& pass) const {
   queue_.check_alive();
-  const Owned<WGPUShaderModule> shader = create_module(device_, pass);
+  const Owned<WGPUShaderModule> shader = create_module(device_, info_, pass);
 
   ErrorScope scope(device_);
   auto pipeline = std::make_shared<Pipeline>();

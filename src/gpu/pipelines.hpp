@@ -9,7 +9,7 @@ namespace wgk::gpu {
 /// Compiled shaders, found by their text, so that shapes which render alike share one.
 class Pipelines {
  public:
-  Pipelines(WGPUDevice device, const Queue& queue, Statistics& statistics);
+  Pipelines(WGPUDevice device, const DeviceInfo& info, const Queue& queue, Statistics& statistics);
 
   PipelinePtr get(const plan::Pass& pass);
 
@@ -17,6 +17,7 @@ class Pipelines {
   [[nodiscard]] PipelinePtr compile(const plan::Pass& pass) const;
 
   WGPUDevice device_;
+  const DeviceInfo& info_;
   const Queue& queue_;
   Statistics& statistics_;
   LruCache<PipelinePtr> cache_;

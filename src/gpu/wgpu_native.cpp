@@ -8,8 +8,9 @@
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/wgsl_checks.hpp"
+#include "gpu/wgsl_repairs.hpp"
 #include "gpu/workgroup_zeroing.hpp"
-#include "plan/wgsl_tokens.hpp"
 
 namespace wgk::gpu::native {
 namespace {
@@ -23,6 +24,15 @@ struct SubgroupSizes {
 constexpr std::array<SubgroupSizes, 4> subgroup_sizes{
     {{"nvidia", 32, 32}, {"apple", 32, 32}, {"amd", 32, 64}, {"intel", 8, 32}}};
 constexpr SubgroupSizes any_subgroup_size{"", 4, 128};
+
+// Lavapipe ignores the conditions of branches that are nested over 80 deep, and bounds checks and
+// the like add a few levels.
+constexpr std::size_t lavapipe_nesting = 76;
+
+// A device that is adopted without its adapter has no known back end.
+bool may_be_lavapipe(const DeviceInfo& info) {
+  return info.backend.empty() || (info.is_software && info.vendor == "mesa");
+}
 
 // Errors arrive as "Validation Error\n\nCaused by:\n  In wgpuFunction\n    <cause>\n".
 std::string_view cause_of(std::string_view message) {
@@ -43,25 +53,7 @@ Error to_error(WGPUErrorType type, std::string_view message) {
   if (type == WGPUErrorType_OutOfMemory || cause.ends_with("Not enough memory left.")) {
     return {ErrorCode::out_of_memory, "the device is out of memory"};
   }
-  return {ErrorCode::validation, std::string(cause)};
-}
-
-// The tokens to drop from `enable a, b;` or `requires a, b;`: the names that wgpu-native refuses
-// though it has what they name, each with its comma, or the whole directive if no name is left.
-std::vector<std::string_view> refused_tokens(const std::vector<std::string_view>& directive) {
-  std::vector<std::string_view> refused;
-  bool any_kept = false;
-  for (std::size_t name = 1; name + 1 < directive.size(); name += 2) {
-    if (directive[name] != "subgroups" && directive[name] != "subgroup_id") {
-      any_kept = true;
-      continue;
-    }
-    refused.push_back(directive[name]);
-    if (directive[name + 1] == ",") {
-      refused.push_back(directive[name + 1]);
-    }
-  }
-  return any_kept || refused.empty() ? refused : directive;
+  return {ErrorCode::validation, with_bitcast_advice(cause)};
 }
 
 // Every error that matters is caught by a scope or by `find_fault`. Without callbacks wgpu-native
@@ -158,51 +150,10 @@ void add_unreported_facts(DeviceInfo& info) {
   info.subgroup_max_size = sizes.max;
 }
 
-std::size_t longest_chain(std::string_view wgsl) {
-  constexpr std::string_view operators = "+-*/%&|^";
-  // For each open bracket or block, the links of the chain that is being read in it.
-  std::vector<std::size_t> links{0};
-  std::size_t longest = 0;
-  bool follows_else = false;
-  plan::WgslTokens tokens(wgsl);
-  for (std::string_view token = tokens.next(); !token.empty(); token = tokens.next()) {
-    if (token == "(" || token == "[" || token == "{") {
-      links.push_back(0);
-    } else if ((token == ")" || token == "]" || token == "}") && links.size() > 1) {
-      links.pop_back();
-    } else if (token == ";" || token == "," || (token == "if" && !follows_else)) {
-      links.back() = 0;
-    } else if (token == "else" || operators.find(token.front()) != std::string_view::npos) {
-      longest = std::max(longest, ++links.back());
-    }
-    follows_else = token == "else";
-  }
-  return longest;
-}
-
-std::string adapt_wgsl(std::string_view wgsl) {
-  std::string adapted(wgsl);
-  std::vector<std::string_view> directive;
-  bool calls_elect = false;
-  bool defines_elect = false;
-  plan::WgslTokens tokens(wgsl);
-  for (std::string_view previous, token; !(token = tokens.next()).empty(); previous = token) {
-    if (token == "subgroupElect") {
-      (previous == "fn" ? defines_elect : calls_elect) = true;
-    }
-    if (!directive.empty() || token == "enable" || token == "requires") {
-      directive.push_back(token);
-    }
-    if (token == ";" && !directive.empty()) {
-      for (const std::string_view refused : refused_tokens(directive)) {
-        std::fill_n(adapted.begin() + (refused.data() - wgsl.data()), refused.size(), ' ');
-      }
-      directive.clear();
-    }
-  }
-  if (calls_elect && !defines_elect) {
-    adapted += "\nfn subgroupElect() -> bool { return subgroupExclusiveAdd(1u) == 0u; }\n";
-  }
+std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const DeviceInfo& device) {
+  const WgslOutline outline(name, wgsl);
+  check_wgsl(outline, may_be_lavapipe(device) ? lavapipe_nesting : SIZE_MAX);
+  const std::string adapted = repair_wgsl(outline);
   // wgpu-native leaves workgroup memory as the last workgroup left it, where WGSL promises zeros.
   return with_workgroup_zeroing(adapted);
 }

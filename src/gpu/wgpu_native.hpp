@@ -23,12 +23,9 @@ Owned<WGPUDevice> request_device(WGPUAdapter adapter, std::span<const WGPUFeatur
 WGPUFeatureName subgroups_feature();
 /// Fills in the WGSL features and, by vendor, the subgroup sizes: wgpu-native reports neither.
 void add_unreported_facts(DeviceInfo& info);
-/// The shader compiler takes stack for each link of `a + b + …` or of `else if`.
-inline constexpr std::size_t max_chain_links = 4096;
-/// The most operators in one expression, or branches in one `if`.
-std::size_t longest_chain(std::string_view wgsl);
-/// Standard WGSL as wgpu-native accepts it, with every line where it was.
-std::string adapt_wgsl(std::string_view wgsl);
+/// Standard WGSL as wgpu-native runs it rightly on `device`, with every line where it was. Throws
+/// for a shader that cannot be made so.
+std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const DeviceInfo& device);
 
 std::optional<Error> pop_error_scope(WGPUDevice device);
 

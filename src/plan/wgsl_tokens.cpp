@@ -6,25 +6,48 @@
 namespace wgk::plan {
 namespace {
 
-// Identifiers may hold any letter of Unicode. Every new shape's shaders are read, hence a table.
-constexpr std::array<bool, 256> word_parts = [] {
-  std::array<bool, 256> table{};
-  for (int c = 0; c < 256; ++c) {
-    table[c] = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-               c == '_' || c >= 0x80;
+// Every new shape's shaders are read, hence a table.
+constexpr std::array<bool, 128> word_parts = [] {
+  std::array<bool, 128> table{};
+  for (int c = 0; c < 128; ++c) {
+    table[c] =
+        (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_';
   }
   return table;
 }();
 
-bool is_word_part(char c) { return word_parts[static_cast<unsigned char>(c)]; }
-bool is_number_part(char c) { return is_word_part(c) || c == '.'; }
-bool is_blank(char c) { return static_cast<unsigned char>(c) <= ' '; }
+// The bytes of U+0085, U+2028 or U+2029, which WGSL takes for line breaks, or else 0.
+std::size_t wide_break_length(std::string_view text) {
+  if (text.starts_with("\xC2\x85")) {
+    return 2;
+  }
+  return text.starts_with("\xE2\x80\xA8") || text.starts_with("\xE2\x80\xA9") ? 3 : 0;
+}
 
-template <bool (*belongs)(char)>
-std::size_t run_length(std::string_view text) {
+// The bytes of the white space that `text` starts with. U+200E and U+200F are white space too.
+std::size_t blank_length(std::string_view text) {
+  if (const auto first = static_cast<unsigned char>(text.front()); first < 0x80) {
+    return first <= ' ' ? 1 : 0;
+  }
+  return text.starts_with("\xE2\x80\x8E") || text.starts_with("\xE2\x80\x8F")
+             ? 3
+             : wide_break_length(text);
+}
+
+bool ends_line(std::string_view text) {
+  return (text.front() >= '\n' && text.front() <= '\r') || wide_break_length(text) > 0;
+}
+
+// Identifiers may hold any letter of Unicode.
+std::size_t word_length(std::string_view text) {
+  const bool is_number = is_digit(text.front());
   std::size_t length = 0;
-  while (length < text.size() && belongs(text[length])) {
-    ++length;
+  for (; length < text.size(); ++length) {
+    const auto c = static_cast<unsigned char>(text[length]);
+    if (c >= 0x80 ? blank_length(text.substr(length)) > 0
+                  : !word_parts[c] && !(is_number && c == '.')) {
+      break;
+    }
   }
   return length;
 }
@@ -32,23 +55,23 @@ std::size_t run_length(std::string_view text) {
 }  // namespace
 
 std::string_view WgslTokens::next() {
-  rest_.remove_prefix(run_length<is_blank>(rest_));
-  while (rest_.starts_with('/') && skip_comment()) {
-    rest_.remove_prefix(run_length<is_blank>(rest_));
+  while (!rest_.empty()) {
+    if (const std::size_t blank = blank_length(rest_); blank > 0) {
+      rest_.remove_prefix(blank);
+    } else if (rest_.front() != '/' || !skip_comment()) {
+      const std::string_view token = rest_.substr(0, std::max<std::size_t>(word_length(rest_), 1));
+      rest_.remove_prefix(token.size());
+      return token;
+    }
   }
-  if (rest_.empty()) {
-    return {};
-  }
-  const std::size_t length =
-      is_digit(rest_.front()) ? run_length<is_number_part>(rest_) : run_length<is_word_part>(rest_);
-  const std::string_view token = rest_.substr(0, std::max<std::size_t>(length, 1));
-  rest_.remove_prefix(token.size());
-  return token;
+  return {};
 }
 
 bool WgslTokens::skip_comment() {
   if (rest_.starts_with("//")) {
-    rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
+    while (!rest_.empty() && !ends_line(rest_)) {
+      rest_.remove_prefix(1);
+    }
     return true;
   }
   if (rest_.starts_with("/*")) {

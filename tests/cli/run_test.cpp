@@ -129,9 +129,9 @@ TEST_CASE("a chain that would overflow the shader compiler's stack is refused") 
   CHECK(run_with("state = state" + repeat(" | state", 4096) + ";").out == Contains("6.0000"));
   CHECK(run_with(repeat("if (1 > 2 - 1) {} else {}", 5000)).out == Contains("6.0000"));
   CHECK(run_with("state = state" + repeat(" + min(state, 1u)", 20000) + ";").err ==
-        Contains("chains 20000 operators or else-branches, over the limit of 4096"));
+        Contains("over 4096 operators or else-branches are chained"));
   CHECK(run_with("if (state == 0u) {}" + repeat(" else if (state == 1u) { return; }", 20000)).err ==
-        Contains("chains 20000"));
+        Contains("over 4096 operators or else-branches"));
 }
 
 TEST_CASE("a bad tensor's message names the cause") {
