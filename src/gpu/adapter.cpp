@@ -181,6 +181,9 @@ void check_lowered(const DeviceInfo& adapter, const std::string& name, std::uint
 WGPULimits limits_for(const Adapter& adapter, const DeviceOptions& options) {
   WGPULimits limits{};
   wgpuAdapterGetLimits(adapter.handle.get(), &limits);
+  for (const auto& [name, value] : adapter.info.limits) {
+    set_limit(limits, name, value);
+  }
   if (options.default_limits) {
     for (const auto& [name, value] : DeviceInfo::baseline().limits) {
       set_limit(limits, name, value);

@@ -34,6 +34,19 @@ bool may_be_lavapipe(const DeviceInfo& info) {
   return info.backend.empty() || (info.is_software && info.vendor == "mesa");
 }
 
+bool may_be_metal(const DeviceInfo& info) {
+#ifdef __APPLE__
+  constexpr bool is_apple = true;
+#else
+  constexpr bool is_apple = false;
+#endif
+  return info.backend == "metal" || (info.backend.empty() && is_apple);
+}
+
+// A Metal pipeline has a limit of its own, which falls as it takes more registers. wgpu-native does
+// not ask for it, and Metal skips a dispatch above it in silence. WebGPU's default is safe.
+constexpr std::uint64_t metal_threads = 256;
+
 // Errors arrive as "Validation Error\n\nCaused by:\n  In wgpuFunction\n    <cause>\n".
 std::string_view cause_of(std::string_view message) {
   const std::size_t function = message.find("  In wgpu");
@@ -138,6 +151,12 @@ WGPUFeatureName subgroups_feature() {
 }
 
 void add_unreported_facts(DeviceInfo& info) {
+  for (auto& [name, value] : info.limits) {
+    if (may_be_metal(info) && (name == "maxComputeInvocationsPerWorkgroup" ||
+                               name.starts_with("maxComputeWorkgroupSize"))) {
+      value = std::min(value, metal_threads);
+    }
+  }
   info.wgsl_features = {"packed_4x8_integer_dot_product", "pointer_composite_access",
                         "readonly_and_readwrite_storage_textures"};
   if (!info.features.contains("subgroups")) {
@@ -153,9 +172,14 @@ void add_unreported_facts(DeviceInfo& info) {
 std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const DeviceInfo& device) {
   const WgslOutline outline(name, wgsl);
   check_wgsl(outline, may_be_lavapipe(device) ? lavapipe_nesting : SIZE_MAX);
-  const std::string adapted = repair_wgsl(outline);
+  std::string adapted = repair_wgsl(outline);
   // wgpu-native leaves workgroup memory as the last workgroup left it, where WGSL promises zeros.
-  return with_workgroup_zeroing(adapted);
+  // Unless it is zeroed, Metal's compiler can also move a read of it past a barrier.
+  if (may_be_metal(device)) {
+    // An adopted device may itself allow more threads.
+    return with_workgroup_zeroing(adapted + assert_thread_limit(outline, metal_threads));
+  }
+  return declines_zeroing(adapted) ? adapted : with_workgroup_zeroing(adapted);
 }
 
 // Nothing reports a buffer's state, and a bad one passes unnoticed until the submit. But unmapping

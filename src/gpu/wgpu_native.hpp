@@ -22,6 +22,7 @@ Owned<WGPUDevice> request_device(WGPUAdapter adapter, std::span<const WGPUFeatur
 
 WGPUFeatureName subgroups_feature();
 /// Fills in the WGSL features and, by vendor, the subgroup sizes: wgpu-native reports neither.
+/// Lowers the limits that it overstates.
 void add_unreported_facts(DeviceInfo& info);
 /// Standard WGSL as wgpu-native runs it rightly on `device`, with every line where it was. Throws
 /// for a shader that cannot be made so.

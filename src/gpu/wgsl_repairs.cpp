@@ -185,6 +185,25 @@ class Repairs {
 
 std::string repair_wgsl(const WgslOutline& wgsl) { return Repairs(wgsl).text(); }
 
+std::string assert_thread_limit(const WgslOutline& wgsl, std::size_t most) {
+  std::string assertions;
+  for (std::size_t at = 0; at < wgsl.size(); at = wgsl.closer(at) + 1) {
+    if (wgsl[at] == "override") {
+      return {};  // An assertion cannot read one.
+    }
+    if (wgsl[at] == "@" && wgsl[at + 1] == "workgroup_size") {
+      assertions += "\nconst_assert 1u";
+      std::vector<std::size_t> sides = wgsl.items(at + 2);
+      sides.push_back(wgsl.closer(at + 2));
+      for (std::size_t side = 1; side < sides.size(); ++side) {
+        assertions += fmt::format(" * u32({})", wgsl.text(sides[side - 1], sides[side]));
+      }
+      assertions += fmt::format(" <= {}; // maxComputeInvocationsPerWorkgroup\n", most);
+    }
+  }
+  return assertions;
+}
+
 std::string with_bitcast_advice(std::string_view message) {
   const auto holds = [&](std::string_view part) { return message.find(part) != message.npos; };
   if (holds(bitcast_prefix) && (holds("Unable to cast") || holds("Argument 0 value"))) {

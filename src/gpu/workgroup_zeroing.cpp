@@ -206,9 +206,6 @@ class Module {
 }  // namespace
 
 std::string with_workgroup_zeroing(std::string_view wgsl) {
-  if (wgsl.find(no_zeroing_comment) != std::string_view::npos) {
-    return std::string(wgsl);
-  }
   std::vector<std::string_view> tokens;
   plan::WgslTokens reader(wgsl);
   for (std::string_view token; !(token = reader.next()).empty();) {

@@ -1,6 +1,7 @@
 #include "gpu/workgroup_zeroing.hpp"
 
 #include "gpu/internal.hpp"
+#include "gpu/wgpu_native.hpp"
 #include "toys.hpp"
 
 namespace wgk::test {
@@ -24,7 +25,8 @@ TEST_CASE("built-in shaders do not pay for zeroing") {
         gpu.load(name).prepare({.inputs = {{"x", x}}, .arguments = arguments});
     const std::string& wgsl = gpu::plan_of(call).passes.at(0).wgsl;
     CHECK(wgsl.find("var<workgroup>") != std::string::npos);
-    CHECK(gpu::with_workgroup_zeroing(wgsl) == wgsl);
+    CHECK(gpu::native::adapt_wgsl(name, wgsl, {.backend = "vulkan"}).find("wgk_zero") ==
+          std::string::npos);
   }
 }
 
