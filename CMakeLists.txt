@@ -68,7 +68,8 @@ set_target_properties(wgk PROPERTIES POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL 
 target_compile_features(wgk PUBLIC cxx_std_20)
 target_include_directories(wgk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(wgk PUBLIC WgpuNative::WgpuNative
-  PRIVATE $<BUILD_INTERFACE:wgk_internal> fmt::fmt OpenSSL::Crypto Threads::Threads)
+  PRIVATE $<BUILD_INTERFACE:wgk_internal> fmt::fmt OpenSSL::Crypto Threads::Threads
+          ${CMAKE_DL_LIBS})
 if(BUILD_SHARED_LIBS AND LINUX)
   # Otherwise an unoptimised caller's copies of standard templates would replace the library's own.
   target_link_options(wgk PRIVATE LINKER:-Bsymbolic-functions)

@@ -11,9 +11,6 @@ add_lavapipe() {
   local driver=$deps/share/vulkan/icd.d/lvp_icd.x86_64.json
   [[ :${VK_ADD_DRIVER_FILES-}: == *:"$driver":* ]] ||
     export VK_ADD_DRIVER_FILES=${VK_ADD_DRIVER_FILES:+$VK_ADD_DRIVER_FILES:}$driver
-  # Lavapipe crashes if it cannot make a file in this folder. Given none, it makes its own, and
-  # crashes if another process gets there first.
-  [[ -d ${XDG_RUNTIME_DIR-} && -w $XDG_RUNTIME_DIR ]] || export XDG_RUNTIME_DIR=${TMPDIR:-/tmp}
 }
 
 # Runs a command without the compiler flags that the user's shell exports for another toolchain.

@@ -85,3 +85,15 @@ if os.fork() == 0:
 print(os.wait()[1], pending.numpy())
 """
     assert run_script(script).stdout == "0 [0.5 0.5]\n"
+
+
+def test_a_forked_child_that_used_wgk_exits_with_its_status_and_its_output():
+    script = """
+import os, sys, wgk
+wgk.softmax([0.0, 0.0]).numpy()
+if os.fork() == 0:
+    print(wgk.softmax([0.0]).numpy(), end=" ")
+    sys.exit(3)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert run_script(script).stdout == "[1.] 3\n"

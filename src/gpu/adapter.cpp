@@ -227,6 +227,7 @@ std::vector<Adapter> ranked_adapters() {
     add_abilities(info, limits, [&](WGPUFeatureName feature) {
       return wgpuAdapterHasFeature(handle.get(), feature) != 0;
     });
+    native::protect_forked_children(info, false);
     adapters.push_back({instance, std::move(handle), std::move(info)});
   }
   return adapters;
@@ -262,6 +263,7 @@ DeviceInfo describe(WGPUDevice device, WGPUAdapter adapter) {
   add_abilities(info, limits, [&](WGPUFeatureName feature) {
     return wgpuDeviceHasFeature(device, feature) != 0;
   });
+  native::protect_forked_children(info, true);
   return info;
 }
 

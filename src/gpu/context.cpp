@@ -1,25 +1,17 @@
 #include "gpu/context.hpp"
 
-#include <pthread.h>
-
 #include <tuple>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "gpu/adapter.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/native_process.hpp"
 
 namespace wgk::gpu {
 namespace {
 
 constexpr std::size_t max_loaded_packages = 64;
-
-// How many times `fork` lies between the first device's process and this one.
-unsigned fork_count() {
-  static unsigned count = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
-  return count;
-}
 
 // A software adapter's subgroup size follows the CPU's vector width, and is the same in every
 // pipeline.
@@ -50,7 +42,7 @@ std::uint32_t measure_subgroup_size(Context& context) {
 }  // namespace
 
 Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance)
-    : forks_at_opening(fork_count()),
+    : forks_at_opening(process::fork_count()),
       device(std::move(handle)),
       info(describe(device.get(), adapter)),
       queue(instance, device.get(), limit("maxBufferSize"), statistics),
@@ -73,7 +65,7 @@ ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInsta
   return {new Context(std::move(handle), adapter, instance), close};
 }
 
-bool Context::is_inherited() const { return fork_count() != forks_at_opening; }
+bool Context::is_inherited() const { return process::fork_count() != forks_at_opening; }
 
 std::unique_lock<std::recursive_mutex> Context::lock() {
   if (is_inherited()) {

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <set>
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/native_process.hpp"
 #include "gpu/wgsl_checks.hpp"
 #include "gpu/wgsl_repairs.hpp"
 #include "gpu/workgroup_zeroing.hpp"
@@ -97,10 +99,13 @@ Owned<WGPUInstance> create_instance() {
 }
 
 std::vector<Owned<WGPUAdapter>> enumerate_adapters(WGPUInstance instance) {
-  std::vector<WGPUAdapter> handles(wgpuInstanceEnumerateAdapters(instance, nullptr, nullptr));
-  if (!handles.empty()) {
-    handles.resize(wgpuInstanceEnumerateAdapters(instance, nullptr, handles.data()));
-  }
+  std::vector<WGPUAdapter> handles;
+  process::with_runtime_folder([&] {
+    handles.resize(wgpuInstanceEnumerateAdapters(instance, nullptr, nullptr));
+    if (!handles.empty()) {
+      handles.resize(wgpuInstanceEnumerateAdapters(instance, nullptr, handles.data()));
+    }
+  });
   return {handles.begin(), handles.end()};
 }
 
@@ -167,6 +172,18 @@ void add_unreported_facts(DeviceInfo& info) {
   const SubgroupSizes& sizes = known == subgroup_sizes.end() ? any_subgroup_size : *known;
   info.subgroup_min_size = sizes.min;
   info.subgroup_max_size = sizes.max;
+}
+
+// Mesa's exit handler joins its threads, which a forked child does not have. A driver registers it
+// with its first adapter or, as lavapipe does, with its first device.
+void protect_forked_children(const DeviceInfo& info, bool is_device) {
+  static std::mutex mutex;
+  static auto* const seen = new std::set<std::pair<std::string, bool>>;
+  const std::scoped_lock lock(mutex);
+  if ((info.backend.empty() || info.driver.find("Mesa") != std::string::npos) &&
+      seen->emplace(info.name, is_device).second) {
+    process::shield_children_from_exit_handlers();
+  }
 }
 
 std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const DeviceInfo& device) {

@@ -24,6 +24,8 @@ WGPUFeatureName subgroups_feature();
 /// Fills in the WGSL features and, by vendor, the subgroup sizes: wgpu-native reports neither.
 /// Lowers the limits that it overstates.
 void add_unreported_facts(DeviceInfo& info);
+/// Lets a child of this process exit, though it lacks the threads of this adapter or open device.
+void protect_forked_children(const DeviceInfo& info, bool is_device);
 /// Standard WGSL as wgpu-native runs it rightly on `device`, with every line where it was. Throws
 /// for a shader that cannot be made so.
 std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const DeviceInfo& device);
