@@ -1,4 +1,4 @@
-"""Threads, forks and the interpreter's exit."""
+"""Threads, forks, signals and the interpreter's exit."""
 
 import subprocess
 import sys
@@ -97,3 +97,41 @@ if os.fork() == 0:
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
     assert run_script(script).stdout == "[1.] 3\n"
+
+
+# The signal comes only once the main thread has let go of the GIL, and so is inside the wait.
+CTRL_C_DURING_A_WAIT = """
+import os, signal, sys, threading, numpy as np, wgk
+x = wgk.upload(np.zeros((1024, 4096), np.float32))
+wgk.softmax(x).numpy()
+for _ in range(100):
+    x = wgk.softmax(x)
+out = np.zeros(x.shape, x.dtype)
+go = threading.Event()
+threading.Thread(target=lambda: go.wait() and os.kill(os.getpid(), signal.SIGINT)).start()
+sys.setswitchinterval(1000)
+def read():
+    view = out.reshape(-1).view(np.uint8)
+    go.set()
+    x._native.read(view)
+"""
+
+
+@pytest.mark.skipif(not wgk.adapters()[0].is_software, reason="a GPU would finish too soon")
+def test_ctrl_c_ends_a_wait_and_leaves_the_device_usable():
+    script = """
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    read()
+except KeyboardInterrupt:
+    print(out.any(), (x.numpy() == 1 / 4096).all())
+"""
+    assert run_script(CTRL_C_DURING_A_WAIT + script).stdout == "False True\n"
+
+
+def test_a_program_s_own_signal_handler_may_use_the_device():
+    script = """
+signal.signal(signal.SIGINT, lambda *_: print(wgk.softmax([0.0]).numpy()))
+read()
+"""
+    assert run_script(CTRL_C_DURING_A_WAIT + script).stdout == "[1.]\n"

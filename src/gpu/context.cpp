@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "gpu/adapter.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/interruption.hpp"
 #include "gpu/native_process.hpp"
 
 namespace wgk::gpu {
@@ -67,7 +68,7 @@ ContextPtr make_context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInsta
 
 bool Context::is_inherited() const { return process::fork_count() != forks_at_opening; }
 
-std::unique_lock<std::recursive_mutex> Context::lock() {
+std::unique_lock<std::recursive_timed_mutex> Context::lock() {
   if (is_inherited()) {
     fail(ErrorCode::device_lost,
          "the device was opened before a fork; open a new one in the child");
@@ -77,7 +78,14 @@ std::unique_lock<std::recursive_mutex> Context::lock() {
          "a WebGPU callback that runs while wgk submits or waits may drop wgk's handles, but not "
          "use them");
   }
-  std::unique_lock held(mutex);
+  // The thread that holds it may be waiting for the GPU.
+  std::unique_lock held(mutex, std::try_to_lock);
+  while (!held && Interruption::is_possible() && !held.try_lock_for(Interruption::period)) {
+    Interruption::poll();
+  }
+  if (!held) {
+    held.lock();
+  }
   const std::scoped_lock guard(returned_mutex);
   for (BufferPtr& buffer : std::exchange(returned, {})) {
     pool.give_back(std::move(buffer));

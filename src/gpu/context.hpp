@@ -19,7 +19,7 @@ struct Context {
   Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance);
 
   /// Throws in an application's callback that has interrupted wgk, on any device, and after `fork`.
-  [[nodiscard]] std::unique_lock<std::recursive_mutex> lock();
+  [[nodiscard]] std::unique_lock<std::recursive_timed_mutex> lock();
   /// Returns a buffer to the pool. It never waits for the lock, since a callback may drop a tensor
   /// while its thread holds another device's.
   void give_back(BufferPtr buffer);
@@ -32,7 +32,7 @@ struct Context {
 
   unsigned forks_at_opening;
   /// Recursive because a tensor, which takes it to give back its buffer, may die under it.
-  std::recursive_mutex mutex;
+  std::recursive_timed_mutex mutex;
   Owned<WGPUDevice> device;
   DeviceInfo info;
   Statistics statistics;

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/interruption.hpp"
 #include "gpu/wgpu_native.hpp"
 
 namespace wgk::gpu {
@@ -61,6 +62,7 @@ Queue::Queue(WGPUInstance instance, WGPUDevice device, std::uint64_t max_buffer_
 
 // Pending calls may write to the caller's buffers, so they still run.
 Queue::~Queue() {
+  const Interruption none(nullptr);
   try {
     drain();
   } catch (const Error&) {
@@ -80,6 +82,11 @@ void Queue::push(WorkPtr work) {
 }
 
 void Queue::flush() {
+  submit_pending();
+  limit_submissions();
+}
+
+void Queue::submit_pending() {
   const std::vector<WorkPtr> batch = std::exchange(pending_, {});
   pending_dispatches_ = 0;
   ++batch_;
@@ -155,7 +162,11 @@ void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
   submissions_.push_back(when_done(handle()));
   staged_writes_ = 0;
   ++statistics_.submits;
-  if (submissions_.size() > max_submissions_in_flight) {
+}
+
+// Apart from the submit, so that an interruption finds no batch half done.
+void Queue::limit_submissions() {
+  while (submissions_.size() > max_submissions_in_flight) {
     if (*submissions_.front() == 0) {
       waiter_.wait_for(submissions_.front());
     }
@@ -197,6 +208,7 @@ void Queue::rehearse(const WorkPtr& work) {
   for_each_buffer(*work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
   const Owned<WGPUCommandBuffer> commands = encode(device_, {&work, 1}, Workgroups::none);
   submit(std::array{commands.get()});
+  limit_submissions();
 }
 
 void Queue::write(const Range& range, std::span<const std::byte> bytes) {
@@ -248,7 +260,9 @@ void Queue::read_chunk(const Range& range, std::span<std::byte> bytes) {
     unreported_ = unreported_ == failure ? nullptr : unreported_;
     throw Error(*failure);
   }
-  WGPUBuffer staging = staging_->handle.get();
+  // A wait that throws leaves the map pending, so the buffer is kept only after one that ends.
+  staging_ = nullptr;
+  WGPUBuffer staging = staged.buffer->handle.get();
   if (waiter_.wait_for(map_for_reading(device_, staging, range.size)) !=
       WGPUMapAsyncStatus_Success) {
     fail(ErrorCode::device_lost, "cannot read from the device: it is lost");
@@ -256,6 +270,7 @@ void Queue::read_chunk(const Range& range, std::span<std::byte> bytes) {
   const void* mapped = wgpuBufferGetConstMappedRange(staging, 0, range.size);
   std::copy_n(static_cast<const std::byte*>(mapped), bytes.size(), bytes.data());
   wgpuBufferUnmap(staging);
+  staging_ = staged.buffer;
   submissions_.clear();
   bytes_in_flight_ = 0;
 }

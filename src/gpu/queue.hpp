@@ -27,7 +27,7 @@ class Queue {
 
   void push(WorkPtr work);
   [[nodiscard]] bool is_pending(const Buffer& buffer) const { return buffer.last_batch == batch_; }
-  /// Submits the pending work. Only a lost device makes it throw.
+  /// Submits the pending work. Only a lost device or an `Interruption` makes it throw.
   void flush();
   /// Flushes, and waits until the GPU is idle.
   void drain();
@@ -56,6 +56,8 @@ class Queue {
   [[nodiscard]] WGPUQueue handle() const { return handle_.get(); }
 
  private:
+  void submit_pending();
+  void limit_submissions();
   [[nodiscard]] bool is_sound(std::span<const WorkPtr> batch) const;
   void run(std::span<const WorkPtr> batch);
   void run_alone(const WorkPtr& work);

@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/interruption.hpp"
 #include "gpu/wgpu_native.hpp"
 
 namespace wgk::gpu {
@@ -100,6 +101,7 @@ void Waiter::poll() const {
 int Waiter::wait_for(const Status& status) const {
   const Clock::time_point start = Clock::now();
   for (poll(); *status == 0; poll()) {
+    Interruption::poll();
     const Clock::duration waited = Clock::now() - start;
     if (waited < spin_time) {
       std::this_thread::yield();

@@ -1,9 +1,12 @@
 #include <dlfcn.h>
 
 #include <cstdlib>
+#include <future>
 #include <optional>
 
 #include "application.hpp"
+#include "gpu/interruption.hpp"
+#include "gpu/tensor_state.hpp"
 
 namespace wgk::test {
 namespace {
@@ -91,6 +94,40 @@ TEST_CASE_FIXTURE(FaultyDriver, "a GPU that hangs is a lost device, and a new on
     check_lost([&] { gpu.wait(); });
   }
   check_still_works(new_device());
+}
+
+TEST_CASE_FIXTURE(FaultyDriver, "an interruption ends any wait, and no work is lost") {
+  struct Interrupted {};
+  const Device gpu = new_device();
+  const Kernel add = toy(gpu, "add");
+  const Tensor x = upload_row(gpu, Floats{1});
+  const Tensor y = add({.inputs = {{"x", x}}}).at("y");
+  hang(1'000'000);
+  {
+    const gpu::Interruption interruption([] { throw Interrupted(); });
+    SUBCASE("a read") { CHECK_THROWS_AS((void)x.read<float>(), Interrupted); }
+    SUBCASE("a wait") { CHECK_THROWS_AS(gpu.wait(), Interrupted); }
+    SUBCASE("submits that queue up") {
+      const auto submit_for_ever = [&] {
+        while (true) {
+          add({.inputs = {{"x", x}}, .outputs = {{"y", y}}});
+          gpu.submit();
+        }
+      };
+      CHECK_THROWS_AS(submit_for_ever(), Interrupted);
+    }
+    SUBCASE("for another thread") {
+      const auto held = gpu::Access::context(gpu)->lock();
+      auto waiting = std::async(std::launch::async, [&] {
+        const gpu::Interruption own([] { throw Interrupted(); });
+        gpu.submit();
+      });
+      CHECK_THROWS_AS(waiting.get(), Interrupted);
+    }
+  }
+  hang(0);
+  CHECK(y.read<float>() == Floats{2});
+  check_still_works(gpu);
 }
 
 TEST_CASE_FIXTURE(FaultyDriver, "a GPU may hang while its last handle goes") {
