@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string_view>
 
@@ -22,6 +23,7 @@ class ErrorScope {
   void check(std::string_view action);
 
  private:
+  std::unique_lock<std::recursive_mutex> stack_;
   WGPUDevice device_;  ///< Null once closed.
 };
 

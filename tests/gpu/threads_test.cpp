@@ -43,6 +43,22 @@ TEST_CASE("threads share a device, a kernel and a tensor, and each gets its own 
   });
 }
 
+TEST_CASE("threads that each adopt one device get their own errors") {
+  const Device owner = new_device();
+  on_threads([&](int) {
+    const Device gpu = Device::adopt(owner.native_device());
+    const Kernel add = toy(gpu, "add");
+    for (int round = 0; round < rounds; ++round) {
+      const Tensor x = upload_row(gpu, Floats{1});
+      check_throws(ErrorCode::shader, {"no_such_name"},
+                   [&] { add({.inputs = {{"x", x}}, .variant = "misspelt"}); });
+      // Each asks, in a scope, whether the device is lost.
+      CHECK_NOTHROW(for (int submit = 0; submit < 200; ++submit) { gpu.submit(); });
+      CHECK(add({.inputs = {{"x", x}}}).at("y").read<float>() == Floats{2});
+    }
+  });
+}
+
 // A thread that used two functions would take the lock in one, and hide its absence in the other.
 TEST_CASE("every function may run beside every other") {
   const Device gpu = new_device();
