@@ -46,7 +46,7 @@ Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance ins
     : forks_at_opening(process::fork_count()),
       device(std::move(handle)),
       info(describe(device.get(), adapter)),
-      queue(instance, device.get(), limit("maxBufferSize"), statistics),
+      queue(instance, device.get(), info, statistics),
       pool(device.get(), limit("maxBufferSize"), queue, statistics),
       pipelines(device.get(), info, queue, statistics),
       loaded(max_loaded_packages) {

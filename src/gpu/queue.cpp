@@ -52,13 +52,14 @@ Failure failed_input(const Work& work) {
 
 }  // namespace
 
-Queue::Queue(WGPUInstance instance, WGPUDevice device, std::uint64_t max_buffer_size,
+Queue::Queue(WGPUInstance instance, WGPUDevice device, const DeviceInfo& info,
              Statistics& statistics)
     : device_(device),
       handle_(wgpuDeviceGetQueue(device)),
       waiter_(instance, device),
       statistics_(statistics),
-      chunk_bytes_(std::min(max_chunk_bytes, std::bit_floor(max_buffer_size))) {}
+      chunk_bytes_(std::min(max_chunk_bytes, std::bit_floor(info.limits.at("maxBufferSize")))),
+      is_software_(info.is_software) {}
 
 // Pending calls may write to the caller's buffers, so they still run.
 Queue::~Queue() {
@@ -82,8 +83,12 @@ void Queue::push(WorkPtr work) {
 }
 
 void Queue::flush() {
+  // Lavapipe's submit waits for the one before, where nothing could interrupt it.
+  if (is_software_ && Interruption::is_possible()) {
+    limit_submissions(0);
+  }
   submit_pending();
-  limit_submissions();
+  limit_submissions(max_submissions_in_flight);
 }
 
 void Queue::submit_pending() {
@@ -165,8 +170,8 @@ void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
 }
 
 // Apart from the submit, so that an interruption finds no batch half done.
-void Queue::limit_submissions() {
-  while (submissions_.size() > max_submissions_in_flight) {
+void Queue::limit_submissions(std::size_t most) {
+  while (submissions_.size() > most) {
     if (*submissions_.front() == 0) {
       waiter_.wait_for(submissions_.front());
     }
@@ -208,7 +213,7 @@ void Queue::rehearse(const WorkPtr& work) {
   for_each_buffer(*work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
   const Owned<WGPUCommandBuffer> commands = encode(device_, {&work, 1}, Workgroups::none);
   submit(std::array{commands.get()});
-  limit_submissions();
+  limit_submissions(max_submissions_in_flight);
 }
 
 void Queue::write(const Range& range, std::span<const std::byte> bytes) {

@@ -19,8 +19,7 @@ namespace wgk::gpu {
 class Queue {
  public:
   /// `instance` may be null.
-  Queue(WGPUInstance instance, WGPUDevice device, std::uint64_t max_buffer_size,
-        Statistics& statistics);
+  Queue(WGPUInstance instance, WGPUDevice device, const DeviceInfo& info, Statistics& statistics);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue();
@@ -57,7 +56,7 @@ class Queue {
 
  private:
   void submit_pending();
-  void limit_submissions();
+  void limit_submissions(std::size_t most);
   [[nodiscard]] bool is_sound(std::span<const WorkPtr> batch) const;
   void run(std::span<const WorkPtr> batch);
   void run_alone(const WorkPtr& work);
@@ -68,6 +67,7 @@ class Queue {
   Waiter waiter_;
   Statistics& statistics_;
   std::uint64_t chunk_bytes_;
+  bool is_software_;
   BufferPtr staging_;
 
   std::vector<WorkPtr> pending_;
