@@ -75,6 +75,8 @@ struct Block {
   bool may_have_left = false;  ///< In one of those branches.
   bool returns = false;
   bool continues = false;
+  bool has_ended = false;  ///< What follows is never reached.
+  bool has_dead_let = false;
 };
 
 /// What the checks of a module's functions share.
@@ -118,7 +120,12 @@ class FunctionCheck {
   void read_control_flow(std::size_t at) {
     const std::string_view token = wgsl_[at];
     Block& block = blocks_.back();
-    if (token == "if" && wgsl_[at - 1] != "break") {
+    block.has_ended |= token == "return" || token == "break";
+    block.has_dead_let |= token == "let" && block.has_ended;
+    if (token == "continuing" && block.has_dead_let) {
+      wgsl_.refuse(ErrorCode::unsupported, at,
+                   "`continuing` follows an unreachable `let`, which wgpu-native cannot compile");
+    } else if (token == "if" && wgsl_[at - 1] != "break") {
       ++block.branches;
     } else if (token == "for" || token == "while" || token == "loop" || token == "switch") {
       next_ = {.keyword = token, .outer_locals = locals_.size()};
@@ -143,6 +150,7 @@ class FunctionCheck {
     }
     Block& block = blocks_.back();
     const bool continues = inner.continues && (inner.keyword.empty() || inner.keyword == "switch");
+    block.has_ended |= inner.has_ended && inner.keyword.empty() && block.branches == 0;
     block.returns |= inner.returns;
     block.continues |= continues;
     block.may_have_left |= inner.returns || continues;

@@ -79,8 +79,8 @@ std::size_t WgslOutline::resolved(std::size_t at) const {
 }
 
 void WgslOutline::refuse(ErrorCode code, std::size_t at, std::string_view cause) const {
-  const auto* end = at < size() ? tokens_[at].data() : text_.data() + text_.size();
-  fail(code, "{}, line {}: {}", name_, 1 + std::count(text_.data(), end, '\n'), cause);
+  const std::string_view before(text_.begin(), at < size() ? tokens_[at].begin() : text_.end());
+  fail(code, "{}, line {}: {}", name_, 1 + std::ranges::count(before, '\n'), cause);
 }
 
 }  // namespace wgk::gpu

@@ -50,14 +50,14 @@ class Repairs {
 
   [[nodiscard]] std::string text() const {
     std::string out;
-    const char* copied = wgsl_.text().data();
+    auto copied = wgsl_.text().begin();
     for (const auto& [at, replacement] : replaced_) {
       if (at < wgsl_.size()) {
-        out.append(copied, wgsl_[at].data()).append(replacement);
-        copied = wgsl_[at].data() + wgsl_[at].size();
+        out.append(copied, wgsl_[at].begin()).append(replacement);
+        copied = wgsl_[at].end();
       }
     }
-    out.append(copied, wgsl_.text().data() + wgsl_.text().size());
+    out.append(copied, wgsl_.text().end());
     for (const std::string& function : functions_) {
       out.append("\n").append(function);
     }

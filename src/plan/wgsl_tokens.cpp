@@ -45,7 +45,7 @@ std::size_t word_length(std::string_view text) {
   for (; length < text.size(); ++length) {
     const auto c = static_cast<unsigned char>(text[length]);
     if (c >= 0x80 ? blank_length(text.substr(length)) > 0
-                  : !word_parts[c] && !(is_number && c == '.')) {
+                  : !word_parts[c] && (!is_number || c != '.')) {
       break;
     }
   }

@@ -84,6 +84,13 @@ TEST_CASE("a compound assignment whose right side writes its variable is refused
                          "n += peek(&n); y[2] = n; g = set_g(); y[3] = g;") == Words{2, 1, 4, 1});
 }
 
+TEST_CASE("a continuing block is refused after a value that is never computed") {
+  const std::string rest = "let v = x[1]; continuing { n += v; } } y[0] = n;";
+  check_refused("follows an unreachable `let`",
+                {"loop { break;" + rest, "loop { { return; }" + rest});
+  CHECK(run_with_helpers("loop { if n == 3 { break; }" + rest) == Words{3, 0, 0, 0});
+}
+
 TEST_CASE("lavapipe runs the deepest nesting that is allowed, and deeper is refused") {
   struct Shape {
     std::string open, level, close_level, close, function;

@@ -50,14 +50,15 @@ TEST_CASE("a bitcast to halves is right, and one from halves is refused") {
         "bitcast<Four>(bitcast<vec2f>(bits))", "bitcast<vec4h>(vec2(0x40003C00u, 0x44004200u))",
         "vec4(bitcast<vec2<Half>>(bits.x), bitcast<vec2h>(bitcast<f32>(bits.y)))"}) {
     CAPTURE(cast);
-    CHECK(run_wgsl(gpu, types, values + "y[t] = u32(" + cast + "[t]);", 4, 4) == Words{1, 2, 3, 4});
+    CHECK(run_wgsl(gpu, types, fmt::format("{} y[t] = u32({}[t]);", values, cast), 4, 4) ==
+          Words{1, 2, 3, 4});
   }
   for (const std::string cast :
        {"bitcast<u32>(h.xy)", "bitcast<i32>(h.xy)", "bitcast<f32>(h.xy)", "bitcast<vec2<u32>>(h).x",
         "bitcast<vec2i>(h).x", "bitcast<vec2f>(h).x", "bitcast<vec4h>(h).x"}) {
     CAPTURE(cast);
     check_throws(ErrorCode::shader, {"cannot bitcast from a vector of f16"},
-                 [&] { run_wgsl(gpu, types, values + "y[0] = u32(" + cast + ");"); });
+                 [&] { run_wgsl(gpu, types, fmt::format("{} y[0] = u32({});", values, cast)); });
   }
 }
 
