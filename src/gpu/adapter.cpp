@@ -181,6 +181,9 @@ void check_lowered(const DeviceInfo& adapter, const std::string& name, std::uint
 WGPULimits limits_for(const Adapter& adapter, const DeviceOptions& options) {
   WGPULimits limits{};
   wgpuAdapterGetLimits(adapter.handle.get(), &limits);
+  for (const auto& [name, value] : adapter.info.limits) {
+    set_limit(limits, name, value);
+  }
   if (options.default_limits) {
     for (const auto& [name, value] : DeviceInfo::baseline().limits) {
       set_limit(limits, name, value);
@@ -224,6 +227,7 @@ std::vector<Adapter> ranked_adapters() {
     add_abilities(info, limits, [&](WGPUFeatureName feature) {
       return wgpuAdapterHasFeature(handle.get(), feature) != 0;
     });
+    native::protect_forked_children(info, false);
     adapters.push_back({instance, std::move(handle), std::move(info)});
   }
   return adapters;
@@ -259,6 +263,7 @@ DeviceInfo describe(WGPUDevice device, WGPUAdapter adapter) {
   add_abilities(info, limits, [&](WGPUFeatureName feature) {
     return wgpuDeviceHasFeature(device, feature) != 0;
   });
+  native::protect_forked_children(info, true);
   return info;
 }
 

@@ -1,7 +1,5 @@
 #include "gpu/context.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <tuple>
 #include <utility>
@@ -9,19 +7,14 @@
 #include "core/fail.hpp"
 #include "gpu/adapter.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/interruption.hpp"
+#include "gpu/native_process.hpp"
 #include "gpu/programs.hpp"
 
 namespace wgk::gpu {
 namespace {
 
 constexpr std::size_t max_loaded_packages = 64;
-
-// How many times `fork` lies between the first device's process and this one.
-unsigned fork_count() {
-  static unsigned count = 0;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++count; });
-  return count;
-}
 
 // A software adapter's subgroup size follows the CPU's vector width, and is the same in every
 // pipeline.
@@ -53,10 +46,10 @@ std::uint32_t measure_subgroup_size(Context& context) {
 
 Context::Context(Owned<WGPUDevice> handle, WGPUAdapter adapter, WGPUInstance instance,
                  Budget budget)
-    : forks_at_opening(fork_count()),
+    : forks_at_opening(process::fork_count()),
       device(std::move(handle)),
       info(describe(device.get(), adapter)),
-      queue(instance, device.get(), limit("maxBufferSize"), statistics),
+      queue(instance, device.get(), info, statistics),
       pool(device.get(), limit("maxBufferSize"), queue, statistics, budget),
       pipelines(device.get(), info, queue, statistics, budget.pipelines,
                 [this](const PipelinePtr& pipeline) { forget(pipeline); }),
@@ -86,9 +79,9 @@ void Context::forget(const PipelinePtr& pipeline) {
   pool.bound_work().clear();
 }
 
-bool Context::is_inherited() const { return fork_count() != forks_at_opening; }
+bool Context::is_inherited() const { return process::fork_count() != forks_at_opening; }
 
-std::unique_lock<std::recursive_mutex> Context::lock() {
+std::unique_lock<std::recursive_timed_mutex> Context::lock() {
   if (is_inherited()) {
     fail(ErrorCode::device_lost,
          "the device was opened before a fork; open a new one in the child");
@@ -98,7 +91,14 @@ std::unique_lock<std::recursive_mutex> Context::lock() {
          "a WebGPU callback that runs while wgk submits or waits may drop wgk's handles, but not "
          "use them");
   }
-  std::unique_lock held(mutex);
+  // The thread that holds it may be waiting for the GPU.
+  std::unique_lock held(mutex, std::try_to_lock);
+  while (!held && Interruption::is_possible() && !held.try_lock_for(Interruption::period)) {
+    Interruption::poll();
+  }
+  if (!held) {
+    held.lock();
+  }
   const std::scoped_lock guard(returned_mutex);
   for (BufferPtr& buffer : std::exchange(returned, {})) {
     pool.give_back(std::move(buffer));

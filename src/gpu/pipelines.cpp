@@ -36,12 +36,9 @@ void check_compiled(ErrorScope& scope, const plan::Pass& pass) {
   }
 }
 
-Owned<WGPUShaderModule> create_module(WGPUDevice device, const plan::Pass& pass) {
-  if (const std::size_t links = native::longest_chain(pass.wgsl); links > native::max_chain_links) {
-    fail(ErrorCode::limit_exceeded, "{} chains {} operators or else-branches, over the limit of {}",
-         pass.shader, links, native::max_chain_links);
-  }
-  const std::string wgsl = native::adapt_wgsl(pass.wgsl);
+Owned<WGPUShaderModule> create_module(WGPUDevice device, const DeviceInfo& info,
+                                      const plan::Pass& pass) {
+  const std::string wgsl = native::adapt_wgsl(pass.shader, pass.wgsl, info);
   const WGPUShaderSourceWGSL source{.chain = {.sType = WGPUSType_ShaderSourceWGSL},
                                     .code = to_wgpu(wgsl)};
   const WGPUShaderModuleDescriptor descriptor{.nextInChain = &source.chain,
@@ -102,7 +99,7 @@ PipelinePtr Pipelines::get(const plan::Pass& pass) {
 
 PipelinePtr Pipelines::compile(const plan::Pass& pass) const {
   queue_.check_alive();
-  const Owned<WGPUShaderModule> shader = create_module(device_, pass);
+  const Owned<WGPUShaderModule> shader = create_module(device_, info_, pass);
 
   ErrorScope scope(device_);
   auto pipeline = std::make_shared<Pipeline>();

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "gpu/error_scope.hpp"
+#include "gpu/interruption.hpp"
 #include "gpu/wgpu_native.hpp"
 
 namespace wgk::gpu {
@@ -51,16 +52,18 @@ Failure failed_input(const Work& work) {
 
 }  // namespace
 
-Queue::Queue(WGPUInstance instance, WGPUDevice device, std::uint64_t max_buffer_size,
+Queue::Queue(WGPUInstance instance, WGPUDevice device, const DeviceInfo& info,
              Statistics& statistics)
     : device_(device),
       handle_(wgpuDeviceGetQueue(device)),
       waiter_(instance, device),
       statistics_(statistics),
-      chunk_bytes_(std::min(max_chunk_bytes, std::bit_floor(max_buffer_size))) {}
+      chunk_bytes_(std::min(max_chunk_bytes, std::bit_floor(info.limits.at("maxBufferSize")))),
+      is_software_(info.is_software) {}
 
 // Pending calls may write to the caller's buffers, so they still run.
 Queue::~Queue() {
+  const Interruption none(nullptr);
   try {
     drain();
   } catch (const Error&) {
@@ -80,6 +83,15 @@ void Queue::push(WorkPtr work) {
 }
 
 void Queue::flush() {
+  // Lavapipe's submit waits for the one before, where nothing could interrupt it.
+  if (is_software_ && Interruption::is_possible()) {
+    limit_submissions(0);
+  }
+  submit_pending();
+  limit_submissions(max_submissions_in_flight);
+}
+
+void Queue::submit_pending() {
   const std::vector<WorkPtr> batch = std::exchange(pending_, {});
   pending_dispatches_ = 0;
   ++batch_;
@@ -155,7 +167,11 @@ void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
   submissions_.push_back(when_done(handle()));
   staged_writes_ = 0;
   ++statistics_.submits;
-  if (submissions_.size() > max_submissions_in_flight) {
+}
+
+// Apart from the submit, so that an interruption finds no batch half done.
+void Queue::limit_submissions(std::size_t most) {
+  while (submissions_.size() > most) {
     if (*submissions_.front() == 0) {
       waiter_.wait_for(submissions_.front());
     }
@@ -197,6 +213,7 @@ void Queue::rehearse(const WorkPtr& work) {
   for_each_buffer(*work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
   const Owned<WGPUCommandBuffer> commands = encode(device_, {&work, 1}, Workgroups::none);
   submit(std::array{commands.get()});
+  limit_submissions(max_submissions_in_flight);
 }
 
 void Queue::write(const Range& range, std::span<const std::byte> bytes) {
@@ -248,7 +265,9 @@ void Queue::read_chunk(const Range& range, std::span<std::byte> bytes) {
     unreported_ = unreported_ == failure ? nullptr : unreported_;
     throw Error(*failure);
   }
-  WGPUBuffer staging = staging_->handle.get();
+  // A wait that throws leaves the map pending, so the buffer is kept only after one that ends.
+  staging_ = nullptr;
+  WGPUBuffer staging = staged.buffer->handle.get();
   if (waiter_.wait_for(map_for_reading(device_, staging, range.size)) !=
       WGPUMapAsyncStatus_Success) {
     fail(ErrorCode::device_lost, "cannot read from the device: it is lost");
@@ -256,6 +275,7 @@ void Queue::read_chunk(const Range& range, std::span<std::byte> bytes) {
   const void* mapped = wgpuBufferGetConstMappedRange(staging, 0, range.size);
   std::copy_n(static_cast<const std::byte*>(mapped), bytes.size(), bytes.data());
   wgpuBufferUnmap(staging);
+  staging_ = staged.buffer;
   submissions_.clear();
   bytes_in_flight_ = 0;
 }

@@ -19,15 +19,14 @@ namespace wgk::gpu {
 class Queue {
  public:
   /// `instance` may be null.
-  Queue(WGPUInstance instance, WGPUDevice device, std::uint64_t max_buffer_size,
-        Statistics& statistics);
+  Queue(WGPUInstance instance, WGPUDevice device, const DeviceInfo& info, Statistics& statistics);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
   ~Queue();
 
   void push(WorkPtr work);
   [[nodiscard]] bool is_pending(const Buffer& buffer) const { return buffer.last_batch == batch_; }
-  /// Submits the pending work. Only a lost device makes it throw.
+  /// Submits the pending work. Only a lost device or an `Interruption` makes it throw.
   void flush();
   /// Flushes, and waits until the GPU is idle.
   void drain();
@@ -56,6 +55,8 @@ class Queue {
   [[nodiscard]] WGPUQueue handle() const { return handle_.get(); }
 
  private:
+  void submit_pending();
+  void limit_submissions(std::size_t most);
   [[nodiscard]] bool is_sound(std::span<const WorkPtr> batch) const;
   void run(std::span<const WorkPtr> batch);
   void run_alone(const WorkPtr& work);
@@ -66,6 +67,7 @@ class Queue {
   Waiter waiter_;
   Statistics& statistics_;
   std::uint64_t chunk_bytes_;
+  bool is_software_;
   BufferPtr staging_;
 
   std::vector<WorkPtr> pending_;
