@@ -31,12 +31,12 @@ include(cmake/Provision.cmake)
 find_package(WgpuNative REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_path(WGK_BOOST_HEADERS boost/hash2/sha2.hpp REQUIRED)
 find_package(Threads REQUIRED)
 
-# Adds the sources in these folders of src/ to a target.
+# Adds the sources in these folders to a target.
 function(wgk_add_layers target)
-  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/src/\\1/*.cpp")
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.cpp")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   target_sources(${target} PRIVATE ${sources})
 endfunction()
@@ -57,18 +57,20 @@ endfunction()
 # What the project's own code needs in order to include the headers in src/.
 add_library(wgk_internal INTERFACE)
 target_include_directories(wgk_internal INTERFACE src)
+target_include_directories(wgk_internal SYSTEM INTERFACE ${WGK_BOOST_HEADERS})
 target_link_libraries(wgk_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 
 # The library that users link.
 add_library(wgk)
 add_library(wgk::wgk ALIAS wgk)
-wgk_add_layers(wgk core jinja package plan gpu api)
+wgk_add_layers(wgk src/core src/jinja src/package src/plan src/io src/graph src/onnx src/compile
+               src/gpu src/runtime src/api)
 wgk_precompile(wgk)
 set_target_properties(wgk PROPERTIES POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL "")
 target_compile_features(wgk PUBLIC cxx_std_20)
 target_include_directories(wgk PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(wgk PUBLIC WgpuNative::WgpuNative
-  PRIVATE $<BUILD_INTERFACE:wgk_internal> fmt::fmt OpenSSL::Crypto Threads::Threads
+  PRIVATE $<BUILD_INTERFACE:wgk_internal> fmt::fmt Threads::Threads
           ${CMAKE_DL_LIBS})
 if(BUILD_SHARED_LIBS AND LINUX)
   # Otherwise an unoptimised caller's copies of standard templates would replace the library's own.
@@ -81,9 +83,10 @@ if(WGK_BUILD_HUB OR WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS)
 endif()
 
 if(WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS OR WGK_BUILD_EXAMPLES)
-  # Files, references, measurement: what the command and the tests need beyond the library.
+  # References and measurement: what the command and the tests need beyond the library.
   add_library(wgk_tools STATIC)
-  wgk_add_layers(wgk_tools io testing bench)
+  wgk_add_layers(wgk_tools tools/testing tools/bench)
+  target_include_directories(wgk_tools PUBLIC tools)
   wgk_reuse_precompiled(wgk_tools wgk)
   set_target_properties(wgk_tools PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(wgk_tools PUBLIC wgk wgk_internal)
@@ -93,7 +96,7 @@ if(WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS)
   find_package(CLI11 REQUIRED)
   find_package(indicators REQUIRED)
   add_executable(wgk_cli)
-  wgk_add_layers(wgk_cli cli)
+  wgk_add_layers(wgk_cli tools/cli)
   wgk_precompile(wgk_cli)
   # The commands only parse and print, and optimising them would lengthen a first build by a tenth.
   target_compile_options(wgk_cli PRIVATE $<$<CONFIG:Release>:-O0>)
@@ -109,7 +112,7 @@ if(WGK_BUILD_TESTS)
   include(cmake/Tests.cmake)
 endif()
 if(SKBUILD)
-  add_subdirectory(python)
+  add_subdirectory(bindings/python)
 elseif(WGK_INSTALL)
   include(cmake/Install.cmake)
 endif()

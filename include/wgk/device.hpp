@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -13,43 +12,16 @@
 #include <vector>
 
 #include "wgk/device_info.hpp"
+#include "wgk/device_options.hpp"
 #include "wgk/kernel.hpp"
 #include "wgk/tensor.hpp"
 #include "wgk/webgpu_handles.hpp"
 
 namespace wgk {
 
-namespace gpu {
+namespace runtime {
 struct Context;
 }
-
-struct DeviceOptions {
-  /// Part of an adapter's name, in any letter case. Empty takes the best adapter.
-  std::string adapter = {};
-  /// WebGPU's default limits in place of the adapter's.
-  bool default_limits = false;
-  /// Limits to lower, by their WebGPU names.
-  std::map<std::string, std::uint64_t, std::less<>> limits = {};
-  /// Features to go without: "subgroups", "shader-f16", "timestamp-query".
-  std::vector<std::string> without = {};
-  /// Drops the note on standard error that the adapter is a software one.
-  bool quiet = false;
-  /// The most that the device keeps for reuse: idle buffers, pipelines, plans and bind groups.
-  std::uint64_t cache_bytes = std::uint64_t{768} << 20U;
-};
-
-/// Counts since the device was opened, and the bytes in wgk's own buffers now.
-struct Statistics {
-  std::uint64_t plans_made = 0;
-  std::uint64_t pipelines_compiled = 0;
-  std::uint64_t buffers_created = 0;
-  std::uint64_t dispatches = 0;
-  std::uint64_t submits = 0;
-  std::uint64_t live_bytes = 0;
-  std::uint64_t pooled_bytes = 0;
-  /// All that counts against `DeviceOptions::cache_bytes`. What the driver holds is estimated.
-  std::uint64_t cached_bytes = 0;
-};
 
 /// A GPU, with its caches and its pending calls. Copies share them. Any thread may use a device
 /// and what was made from it: one lock a device orders the calls.
@@ -115,10 +87,10 @@ class Device {
   bool operator==(const Device& other) const = default;
 
  private:
-  friend struct gpu::Access;
-  explicit Device(std::shared_ptr<gpu::Context> context) : context_(std::move(context)) {}
+  friend struct runtime::Access;
+  explicit Device(std::shared_ptr<runtime::Context> context) : context_(std::move(context)) {}
 
-  std::shared_ptr<gpu::Context> context_;
+  std::shared_ptr<runtime::Context> context_;
 };
 
 }  // namespace wgk

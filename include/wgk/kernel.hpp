@@ -14,10 +14,10 @@
 
 namespace wgk {
 
-namespace gpu {
+namespace runtime {
 struct KernelState;
 struct PreparedState;
-}  // namespace gpu
+}  // namespace runtime
 
 using Tensors = std::map<std::string, Tensor, std::less<>>;
 
@@ -53,10 +53,10 @@ class PreparedCall {
   void enqueue() const;
 
  private:
-  friend struct gpu::Access;
-  explicit PreparedCall(std::shared_ptr<gpu::PreparedState> state) : state_(std::move(state)) {}
+  friend struct runtime::Access;
+  explicit PreparedCall(std::shared_ptr<runtime::PreparedState> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<gpu::PreparedState> state_;
+  std::shared_ptr<runtime::PreparedState> state_;
 };
 
 /// A package loaded on a device.
@@ -75,10 +75,10 @@ class Kernel {
   [[nodiscard]] PreparedCall prepare(const Call& call) const;
 
  private:
-  friend struct gpu::Access;
-  explicit Kernel(std::shared_ptr<gpu::KernelState> state) : state_(std::move(state)) {}
+  friend struct runtime::Access;
+  explicit Kernel(std::shared_ptr<runtime::KernelState> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<gpu::KernelState> state_;
+  std::shared_ptr<runtime::KernelState> state_;
 };
 
 }  // namespace wgk

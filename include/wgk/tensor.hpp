@@ -16,10 +16,10 @@ namespace wgk {
 
 class Device;
 
-namespace gpu {
+namespace runtime {
 struct Access;
 struct TensorState;
-}  // namespace gpu
+}  // namespace runtime
 
 /// A C++ type that stands for an element type.
 template <class T>
@@ -89,10 +89,10 @@ class Tensor {
   [[nodiscard]] std::uint64_t byte_size() const;
 
  private:
-  friend struct gpu::Access;
-  explicit Tensor(std::shared_ptr<gpu::TensorState> state) : state_(std::move(state)) {}
+  friend struct runtime::Access;
+  explicit Tensor(std::shared_ptr<runtime::TensorState> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<gpu::TensorState> state_;
+  std::shared_ptr<runtime::TensorState> state_;
 };
 
 }  // namespace wgk

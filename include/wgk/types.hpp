@@ -22,6 +22,7 @@ enum class DType {
   uint32,
   uint64,
   boolean,
+  uint16,
 };
 
 /// The name that manifests use: "float32", "bool".
@@ -57,6 +58,8 @@ template <>
 inline constexpr DType dtype_of<std::int64_t> = DType::int64;
 template <>
 inline constexpr DType dtype_of<std::uint8_t> = DType::uint8;
+template <>
+inline constexpr DType dtype_of<std::uint16_t> = DType::uint16;
 template <>
 inline constexpr DType dtype_of<std::uint32_t> = DType::uint32;
 template <>

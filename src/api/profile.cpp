@@ -3,7 +3,7 @@
 #include <iostream>
 #include <set>
 
-#include "gpu/internal.hpp"
+#include "api/internal.hpp"
 #include "wgk/device.hpp"
 #include "wgk/error.hpp"
 
@@ -17,7 +17,7 @@ struct ProfileChooser {
   Device::StaleHandler on_stale;
   std::set<std::string> reported;
 
-  std::optional<gpu::Choice> operator()(const package::Package& package,
+  std::optional<api::Choice> operator()(const package::Package& package,
                                         const plan::Request& request) {
     try {
       profile.check(package);
@@ -29,7 +29,7 @@ struct ProfileChooser {
     }
     const plan::Planner planner({package::PackagePtr(), &package}, device);
     const std::optional<plan::Request> tuned = profile.apply(planner, request);
-    return tuned ? std::optional(gpu::Choice{tuned->variant, tuned->tunables}) : std::nullopt;
+    return tuned ? std::optional(api::Choice{tuned->variant, tuned->tunables}) : std::nullopt;
   }
 };
 
@@ -40,7 +40,7 @@ void print_stale(std::string_view message) {
 }  // namespace
 
 void Device::use_profile(const std::filesystem::path& file, StaleHandler on_stale) const {
-  gpu::set_chooser(*this, ProfileChooser{plan::Profile::read(file, info()), info(),
+  api::set_chooser(*this, ProfileChooser{plan::Profile::read(file, info()), info(),
                                          on_stale ? std::move(on_stale) : print_stale});
 }
 

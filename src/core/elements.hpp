@@ -40,6 +40,8 @@ decltype(auto) visit_dtype(DType dtype, const Visitor& visitor) {
       return visitor(std::int64_t{});
     case DType::uint8:
       return visitor(std::uint8_t{});
+    case DType::uint16:
+      return visitor(std::uint16_t{});
     case DType::uint32:
       return visitor(std::uint32_t{});
     case DType::uint64:

@@ -13,4 +13,9 @@ template <class... Args>
   throw Error(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
+/// The same failure as "<prefix>: <message>".
+inline Error prefixed(std::string_view prefix, const Error& error) {
+  return {error.code(), fmt::format("{}: {}", prefix, error.what())};
+}
+
 }  // namespace wgk

@@ -10,7 +10,7 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
-#include "gpu/wgpu_native.hpp"
+#include "gpu/backend.hpp"
 
 namespace wgk::gpu {
 namespace {
@@ -49,7 +49,7 @@ struct Feature {
 
 std::array<Feature, 3> optional_features() {
   return {{{"shader-f16", WGPUFeatureName_ShaderF16},
-           {"subgroups", native::subgroups_feature()},
+           {"subgroups", backend::subgroups_feature()},
            {"timestamp-query", WGPUFeatureName_TimestampQuery}}};
 }
 
@@ -136,7 +136,7 @@ void add_abilities(DeviceInfo& info, const WGPULimits& limits, HasFeature has_fe
       info.features.emplace(feature.name);
     }
   }
-  native::add_unreported_facts(info);
+  backend::add_unreported_facts(info);
 }
 
 template <class Table>
@@ -212,12 +212,12 @@ std::vector<WGPUFeatureName> features_for(const Adapter& adapter, const DeviceOp
 
 }  // namespace
 
-std::vector<Adapter> ranked_adapters() {
-  const std::shared_ptr instance = native::create_instance();
+Task<std::vector<Adapter>> ranked_adapters() {
+  const std::shared_ptr instance = backend::create_instance();
   if (!instance) {
-    return {};
+    co_return std::vector<Adapter>();
   }
-  std::vector<Owned<WGPUAdapter>> handles = native::enumerate_adapters(instance.get());
+  std::vector<Owned<WGPUAdapter>> handles = co_await backend::enumerate_adapters(instance.get());
   std::ranges::stable_sort(handles, {}, [](const auto& handle) { return rank_of(handle.get()); });
   std::vector<Adapter> adapters;
   for (Owned<WGPUAdapter>& handle : handles) {
@@ -227,17 +227,18 @@ std::vector<Adapter> ranked_adapters() {
     add_abilities(info, limits, [&](WGPUFeatureName feature) {
       return wgpuAdapterHasFeature(handle.get(), feature) != 0;
     });
-    native::protect_forked_children(info, false);
+    backend::protect_forked_children(info, false);
     adapters.push_back({instance, std::move(handle), std::move(info)});
   }
-  return adapters;
+  co_return adapters;
 }
 
-Adapter choose_adapter(std::string_view name) {
+Task<Adapter> choose_adapter(std::string_view name) {
   std::vector<std::string> names;
-  for (Adapter& adapter : ranked_adapters()) {
+  std::vector<Adapter> adapters = co_await ranked_adapters();
+  for (Adapter& adapter : adapters) {
     if (lower_case(adapter.info.name).find(lower_case(name)) != std::string::npos) {
-      return std::move(adapter);
+      co_return std::move(adapter);
     }
     names.push_back(adapter.info.name);
   }
@@ -251,9 +252,10 @@ Adapter choose_adapter(std::string_view name) {
        fmt::join(names, "; "));
 }
 
-Owned<WGPUDevice> open_device(const Adapter& adapter, const DeviceOptions& options) {
-  return native::request_device(adapter.handle.get(), features_for(adapter, options),
-                                limits_for(adapter, options));
+Task<backend::OpenDevice> open_device(const Adapter& adapter, const DeviceOptions& options) {
+  const std::vector<WGPUFeatureName> features = features_for(adapter, options);
+  const WGPULimits limits = limits_for(adapter, options);
+  co_return co_await backend::request_device(adapter.handle.get(), features, limits);
 }
 
 DeviceInfo describe(WGPUDevice device, WGPUAdapter adapter) {
@@ -263,7 +265,7 @@ DeviceInfo describe(WGPUDevice device, WGPUAdapter adapter) {
   add_abilities(info, limits, [&](WGPUFeatureName feature) {
     return wgpuDeviceHasFeature(device, feature) != 0;
   });
-  native::protect_forked_children(info, true);
+  backend::protect_forked_children(info, true);
   return info;
 }
 

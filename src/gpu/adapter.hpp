@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "gpu/handles.hpp"
-#include "wgk/device.hpp"
+#include "gpu/backend.hpp"
+#include "wgk/device_options.hpp"
 
 namespace wgk::gpu {
 
@@ -14,10 +14,10 @@ struct Adapter {
 };
 
 /// Discrete GPUs first, software last.
-std::vector<Adapter> ranked_adapters();
+Task<std::vector<Adapter>> ranked_adapters();
 /// The best adapter whose name holds `name`.
-Adapter choose_adapter(std::string_view name);
-Owned<WGPUDevice> open_device(const Adapter& adapter, const DeviceOptions& options);
+Task<Adapter> choose_adapter(std::string_view name);
+Task<backend::OpenDevice> open_device(const Adapter& adapter, const DeviceOptions& options);
 /// `adapter` may be null.
 DeviceInfo describe(WGPUDevice device, WGPUAdapter adapter);
 

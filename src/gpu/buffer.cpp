@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "gpu/error_scope.hpp"
+#include "gpu/backend.hpp"
 
 namespace wgk::gpu {
 
@@ -11,12 +11,27 @@ BufferPtr create_buffer(WGPUDevice device, std::uint64_t size, WGPUBufferUsage u
   const WGPUBufferDescriptor descriptor{.usage = usage, .size = size};
   auto buffer = std::make_shared<Buffer>();
   buffer->size = size;
-  ErrorScope scope(device);
-  buffer->handle.reset(wgpuDeviceCreateBuffer(device, &descriptor));
-  if (const std::optional<Error> error = scope.close()) {
+  const Signal answer = backend::checked(
+      device, [&] { buffer->handle.reset(wgpuDeviceCreateBuffer(device, &descriptor)); });
+  if (const Error* error = answer.error()) {
     fail(error->code(), "cannot allocate {} bytes: {}", size, error->what());
   }
   return buffer;
+}
+
+Signal map_for_reading(const Buffer& buffer, std::uint64_t size) {
+  const auto receive = [](WGPUMapAsyncStatus status, WGPUStringView, void* signal, void*) {
+    Signal::claim(signal).complete(
+        status == WGPUMapAsyncStatus_Success
+            ? std::nullopt
+            : std::optional(
+                  Error(ErrorCode::device_lost, "cannot read from the device: it is lost")));
+  };
+  const Signal mapped(Signal::Source::device);
+  wgpuBufferMapAsync(
+      buffer.handle.get(), WGPUMapMode_Read, 0, size,
+      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = mapped.lend()});
+  return mapped;
 }
 
 bool Range::overlaps(const Range& other) const {

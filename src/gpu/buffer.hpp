@@ -4,12 +4,15 @@
 #include <memory>
 #include <vector>
 
+#include "core/signal.hpp"
 #include "gpu/handles.hpp"
 #include "wgk/error.hpp"
 
 namespace wgk::gpu {
 
 using Failure = std::shared_ptr<const Error>;
+
+struct Alarm;
 
 /// A WebGPU buffer, and what wgk knows of it.
 struct Buffer {
@@ -25,6 +28,8 @@ struct Buffer {
   bool shared = false;
   /// The caller has commands that use it: it is never reused.
   bool is_recorded = false;
+  /// What those commands may raise, to be looked at before each read.
+  std::shared_ptr<const Alarm> recorded_alarm;
   /// The number of the last batch of calls that uses it.
   std::uint64_t last_batch = 0;
   /// Bytes that work which never ran should have written.
@@ -34,6 +39,8 @@ struct Buffer {
 using BufferPtr = std::shared_ptr<Buffer>;
 
 BufferPtr create_buffer(WGPUDevice device, std::uint64_t size, WGPUBufferUsage usage);
+/// For a staging buffer on a device that is alive.
+Signal map_for_reading(const Buffer& buffer, std::uint64_t size);
 
 /// Bytes of a buffer.
 struct Range {
@@ -49,9 +56,5 @@ struct Range {
   /// Null marks the bytes as written.
   void set_failure(const Failure& failure) const;
 };
-
-constexpr std::uint64_t round_up(std::uint64_t value, std::uint64_t multiple) {
-  return (value + multiple - 1) / multiple * multiple;
-}
 
 }  // namespace wgk::gpu

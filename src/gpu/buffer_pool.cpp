@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/fail.hpp"
+#include "core/storage.hpp"
 
 namespace wgk::gpu {
 namespace {
@@ -19,13 +20,14 @@ constexpr WGPUBufferUsage every_usage = WGPUBufferUsage_Storage | WGPUBufferUsag
 }  // namespace
 
 BufferPool::BufferPool(WGPUDevice device, std::uint64_t max_buffer_size, Queue& queue,
-                       Statistics& statistics, const Budget& budget)
+                       Statistics& statistics, std::uint64_t max_idle_bytes,
+                       std::function<void()> on_free)
     : device_(device),
       max_buffer_size_(max_buffer_size),
-      max_idle_bytes_(budget.buffers),
+      max_idle_bytes_(max_idle_bytes),
       queue_(queue),
       statistics_(statistics),
-      bound_work_(budget.bind_groups) {}
+      on_free_(std::move(on_free)) {}
 
 std::uint64_t BufferPool::size_class(std::uint64_t bytes) const {
   if (bytes > max_buffer_size_) {
@@ -44,7 +46,9 @@ BufferPtr BufferPool::take(std::uint64_t bytes, Contents contents) {
   });
   BufferPtr buffer;
   if (found == idle_.rend()) {
-    buffer = create(size);
+    buffer = create_buffer(device_, size, every_usage);
+    queue_.add_in_flight(size);
+    ++statistics_.buffers_created;
   } else {
     buffer = std::move(*found);
     idle_.erase(std::next(found).base());
@@ -54,26 +58,10 @@ BufferPtr BufferPool::take(std::uint64_t bytes, Contents contents) {
   return buffer;
 }
 
-BufferPtr BufferPool::create(std::uint64_t size) {
-  queue_.add_in_flight(size);
-  BufferPtr buffer;
-  try {
-    buffer = create_buffer(device_, size, every_usage);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory) {
-      throw;
-    }
-    free_idle();
-    buffer = create_buffer(device_, size, every_usage);
-  }
-  ++statistics_.buffers_created;
-  return buffer;
-}
-
 void BufferPool::give_back(BufferPtr buffer) {
   statistics_.live_bytes -= buffer->size;
   if (buffer->shared || buffer->is_recorded) {
-    bound_work_.clear();
+    on_free_();
     return;
   }
   // Room is made first, so that a loop over one very large tensor still reuses its buffer.
@@ -82,16 +70,11 @@ void BufferPool::give_back(BufferPtr buffer) {
   idle_.push_back(std::move(buffer));
 }
 
-void BufferPool::free_idle() {
-  trim(0, 0);
-  queue_.drain();
-}
-
 void BufferPool::trim(std::size_t count, std::uint64_t bytes) {
   while (idle_.size() > count || statistics_.pooled_bytes > bytes) {
     statistics_.pooled_bytes -= idle_.front()->size;
     idle_.erase(idle_.begin());
-    bound_work_.clear();
+    on_free_();
   }
 }
 

@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "gpu/queue.hpp"
-#include "plan/plan.hpp"
 
 namespace wgk::gpu {
 
@@ -15,16 +14,18 @@ class Pipelines {
   Pipelines(WGPUDevice device, const DeviceInfo& info, const Queue& queue, Statistics& statistics,
             std::uint64_t budget, std::function<void(const PipelinePtr&)> on_eviction);
 
-  PipelinePtr get(const plan::Pass& pass);
+  /// Starts a compile if need be, and returns at once.
+  PipelinePtr get(Shader shader);
+  /// Must be awaited before the device closes.
+  Task<> finish_compiles();
   /// Notes a use that did not come through `get`.
   void touch(const Pipeline& pipeline) { pipeline.last_use = ++uses_; }
   [[nodiscard]] bool holds(const Pipeline& pipeline) const { return pipeline.last_use != 0; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
 
  private:
-  [[nodiscard]] PipelinePtr compile(const plan::Pass& pass) const;
   [[nodiscard]] std::uint64_t bytes_of(std::string_view key) const;
-  void evict_one();
+  void evict(const std::string& key);
 
   WGPUDevice device_;
   const DeviceInfo& info_;
@@ -33,6 +34,7 @@ class Pipelines {
   std::uint64_t budget_;
   std::function<void(const PipelinePtr&)> on_eviction_;
   std::unordered_map<std::string, PipelinePtr> cache_;
+  std::vector<Signal> compiles_;
   std::uint64_t bytes_ = 0;
   std::uint64_t uses_ = 0;
 };

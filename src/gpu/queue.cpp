@@ -5,21 +5,21 @@
 #include <bit>
 #include <utility>
 
-#include "core/fail.hpp"
-#include "gpu/error_scope.hpp"
-#include "gpu/interruption.hpp"
-#include "gpu/wgpu_native.hpp"
+#include "gpu/callback_zone.hpp"
+#include "gpu/check.hpp"
 
 namespace wgk::gpu {
 namespace {
 
-// These keep memory bounded however many calls are made without a read.
 constexpr std::size_t max_pending_dispatches = 512;
 constexpr std::size_t max_staged_writes = 512;
 constexpr std::size_t max_submissions_in_flight = 4;
-constexpr std::uint64_t max_bytes_in_flight = std::uint64_t{256} << 20;
-// Transfers go in pieces, so that staging memory does not grow with the tensor.
-constexpr std::uint64_t max_chunk_bytes = std::uint64_t{32} << 20;
+constexpr std::uint64_t max_bytes_in_flight = std::uint64_t{128} << 20;
+// Transfers go in pieces, so that staging memory does not grow with the tensor, and so that the GPU
+// copies one piece while the host takes the one before.
+constexpr std::uint64_t least_piece_bytes = std::uint64_t{1} << 20;
+constexpr std::uint64_t most_piece_bytes = std::uint64_t{8} << 20;
+constexpr std::size_t pieces_in_flight = 4;
 
 template <class Visit>
 void for_each_buffer(const Work& work, Visit visit) {
@@ -31,75 +31,49 @@ void for_each_buffer(const Work& work, Visit visit) {
   }
 }
 
-// Only the caller can spoil a buffer.
-void check_buffer(WGPUDevice device, const Buffer& buffer) {
-  if (!buffer.shared) {
-    return;
-  }
-  if (const std::optional<Error> fault = native::find_fault(device, buffer.handle.get())) {
-    throw Error(*fault);
-  }
-}
-
-Failure failed_input(const Work& work) {
-  for (const Range& range : work.reads) {
-    if (Failure failure = range.failure()) {
-      return failure;
-    }
-  }
-  return nullptr;
-}
-
 }  // namespace
 
-Queue::Queue(WGPUInstance instance, WGPUDevice device, const DeviceInfo& info,
+Queue::Queue(WGPUInstance instance, const backend::OpenDevice& device, const DeviceInfo& info,
              Statistics& statistics)
-    : device_(device),
-      handle_(wgpuDeviceGetQueue(device)),
-      waiter_(instance, device),
+    : device_(device.handle.get()),
+      handle_(wgpuDeviceGetQueue(device_)),
+      events_(instance, device),
       statistics_(statistics),
-      chunk_bytes_(std::min(max_chunk_bytes, std::bit_floor(info.limits.at("maxBufferSize")))),
-      is_software_(info.is_software) {}
-
-// Pending calls may write to the caller's buffers, so they still run.
-Queue::~Queue() {
-  const Interruption none(nullptr);
-  try {
-    drain();
-  } catch (const Error&) {
-    if (!waiter_.still_reports(when_done(handle()))) {
-      native::never_release(device_);
-    }
-  }
-}
+      max_piece_bytes_(std::min(most_piece_bytes, std::bit_floor(info.limits.at("maxBufferSize")))),
+      is_software_(info.is_software),
+      staging_(device_, max_piece_bytes_) {}
 
 void Queue::push(WorkPtr work) {
   for_each_buffer(*work, [&](Buffer& buffer) { buffer.last_batch = batch_; });
   pending_dispatches_ += std::max<std::size_t>(work->dispatches.size(), 1);
   pending_.push_back(std::move(work));
-  if (pending_dispatches_ >= max_pending_dispatches) {
-    flush();
+}
+
+Task<> Queue::keep_up() {
+  if (bytes_in_flight_ > max_bytes_in_flight) {
+    co_await drain();
+  } else if (pending_dispatches_ >= max_pending_dispatches || staged_writes_ >= max_staged_writes) {
+    co_await flush();
   }
 }
 
-void Queue::flush() {
-  // Lavapipe's submit waits for the one before, where nothing could interrupt it.
-  if (is_software_ && Interruption::is_possible()) {
-    limit_submissions(0);
-  }
+Task<> Queue::flush() {
+  // Lavapipe's submit would block until the one before has run.
+  co_await limit_submissions(is_software_ ? 0 : max_submissions_in_flight);
   submit_pending();
-  limit_submissions(max_submissions_in_flight);
 }
 
 void Queue::submit_pending() {
+  // Before the buffers are checked, because a callback may destroy one.
+  events_.run_callbacks();
+  outcomes_.update();
   const std::vector<WorkPtr> batch = std::exchange(pending_, {});
   pending_dispatches_ = 0;
   ++batch_;
-  // Before the buffers are checked, because a callback may destroy one.
-  waiter_.poll();
   if (!batch.empty()) {
     try {
-      if (is_sound(batch)) {
+      if (std::ranges::none_of(
+              batch, [](const WorkPtr& work) { return failed_input(*work) != nullptr; })) {
         run(batch);
         return;
       }
@@ -108,175 +82,197 @@ void Queue::submit_pending() {
     for (const WorkPtr& work : batch) {
       run_alone(work);
     }
-    check_alive();
   }
+  events_.check_alive();
   if (staged_writes_ > 0) {
     submit({});
   }
 }
 
-bool Queue::is_sound(std::span<const WorkPtr> batch) const {
-  std::vector<WGPUBuffer> shared;
+// Only the caller can spoil a buffer.
+void Queue::check_buffers(std::span<const WorkPtr> batch) const {
+  std::vector<const Buffer*> seen;
   for (const WorkPtr& work : batch) {
-    if (failed_input(*work)) {
-      return false;
-    }
     for_each_buffer(*work, [&](const Buffer& buffer) {
-      if (buffer.shared && std::ranges::find(shared, buffer.handle.get()) == shared.end()) {
-        shared.push_back(buffer.handle.get());
+      if (!buffer.shared || std::ranges::count(seen, &buffer) != 0) {
+        return;
+      }
+      seen.push_back(&buffer);
+      if (const std::optional<Error> fault = backend::find_fault(device_, buffer.handle.get())) {
+        throw Error(*fault);
       }
     });
   }
-  return std::ranges::none_of(
-      shared, [&](WGPUBuffer buffer) { return native::find_fault(device_, buffer).has_value(); });
 }
 
-void Queue::run(std::span<const WorkPtr> batch) {
-  const Owned<WGPUCommandBuffer> commands = encode(device_, batch);
-  submit(std::array{commands.get()});
+Signal Queue::run(std::span<const WorkPtr> batch, Workgroups workgroups) {
+  events_.check_alive();
+  check_buffers(batch);
+  std::vector<BufferPtr> alarm_copies;
   for (const WorkPtr& work : batch) {
-    statistics_.dispatches += work->dispatches.size();
-    for (const Range& range : work->writes) {
-      range.set_failure(nullptr);
+    if (work->alarm && workgroups == Workgroups::all) {
+      alarm_copies.push_back(staging_.take(work->alarm->buffer->size));
     }
   }
+  Owned<WGPUCommandBuffer> commands;
+  const Signal answer = backend::checked(
+      device_, [&] { commands = encode(device_, batch, alarm_copies, workgroups); });
+  throw_if_refused(answer, "the device refused the commands");
+  submit(std::array{commands.get()});
+  if (workgroups == Workgroups::none) {
+    return answer;
+  }
+  auto copy = alarm_copies.begin();
+  for (const WorkPtr& work : batch) {
+    statistics_.dispatches += work->dispatches.size();
+    Outcomes::Entry entry{.work = work, .answer = answer};
+    if (work->alarm) {
+      entry.alarm_copy = *copy++;
+      entry.mapped = map_for_reading(*entry.alarm_copy, work->alarm->buffer->size);
+    }
+    outcomes_.add(std::move(entry));
+  }
+  return answer;
 }
 
 void Queue::run_alone(const WorkPtr& work) {
   Failure failure = failed_input(*work);
   if (!failure) {
     try {
-      check_runnable(*work);
       run({&work, 1});
       return;
     } catch (const Error& error) {
       failure = std::make_shared<Error>(prefixed(work->name, error));
-      unreported_ = unreported_ ? unreported_ : failure;
     }
   }
-  for (const Range& range : work->writes) {
-    range.set_failure(failure);
-  }
+  outcomes_.add({.work = work, .failure = failure});
 }
 
 void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
   // Encoding can lose the device, which no scope hears of.
-  check_alive();
+  events_.check_alive();
   const CallbackZone zone;
   wgpuQueueSubmit(handle(), commands.size(), commands.data());
-  submissions_.push_back(when_done(handle()));
+  submissions_.push_back(when_done());
   staged_writes_ = 0;
   ++statistics_.submits;
 }
 
-// Apart from the submit, so that an interruption finds no batch half done.
-void Queue::limit_submissions(std::size_t most) {
+Signal Queue::when_done() const {
+  const Signal done(Signal::Source::device);
+  const auto receive = [](WGPUQueueWorkDoneStatus, void* signal, void*) {
+    Signal::claim(signal).complete();
+  };
+  wgpuQueueOnSubmittedWorkDone(
+      handle(),
+      {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = done.lend()});
+  return done;
+}
+
+Task<> Queue::limit_submissions(std::size_t most) {
   while (submissions_.size() > most) {
-    if (*submissions_.front() == 0) {
-      waiter_.wait_for(submissions_.front());
-    }
-    submissions_.pop_front();
+    const Signal oldest = submissions_.front();
+    co_await oldest;
+    std::erase_if(submissions_, [](const Signal& done) { return done.is_complete(); });
   }
 }
 
-void Queue::drain() {
-  flush();
-  waiter_.wait_for(when_done(handle()));
-  submissions_.clear();
+Task<> Queue::drain() {
+  co_await flush();
+  // The application may have submitted work of its own.
+  submissions_.push_back(when_done());
+  co_await limit_submissions(0);
+  co_await outcomes_.settle();
   bytes_in_flight_ = 0;
 }
 
-void Queue::report_failure() {
-  if (const Failure failure = std::exchange(unreported_, nullptr)) {
-    throw Error(*failure);
-  }
-}
-
-void Queue::add_in_flight(std::uint64_t bytes) {
-  if (bytes_in_flight_ > max_bytes_in_flight) {
-    drain();
-  }
-  bytes_in_flight_ += bytes;
-}
-
 void Queue::check_runnable(const Work& work) const {
-  check_alive();
+  events_.check_alive();
   if (const Failure failure = failed_input(work)) {
     throw Error(*failure);
   }
-  for_each_buffer(work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
+  const WorkPtr borrowed(WorkPtr(), &work);
+  check_buffers({&borrowed, 1});
 }
 
 // wgpu-native never frees a command buffer that is finished and not submitted.
-void Queue::rehearse(const WorkPtr& work) {
-  waiter_.poll();
-  for_each_buffer(*work, [&](const Buffer& buffer) { check_buffer(device_, buffer); });
-  const Owned<WGPUCommandBuffer> commands = encode(device_, {&work, 1}, Workgroups::none);
-  submit(std::array{commands.get()});
-  limit_submissions(max_submissions_in_flight);
+Task<> Queue::rehearse(WorkPtr work) {
+  co_await limit_submissions(max_submissions_in_flight);
+  events_.run_callbacks();
+  const Signal answer = run({&work, 1}, Workgroups::none);
+  co_await answer;
+  throw_if_refused(answer, "the device refused the commands");
 }
 
-void Queue::write(const Range& range, std::span<const std::byte> bytes) {
+void Queue::write_now(const Range& range, std::span<const std::byte> bytes) {
+  const auto work =
+      std::make_shared<const Work>(Work{.name = "cannot write to the device", .writes = {range}});
+  check_runnable(*work);
+  const Signal answer = backend::checked(device_, [&] {
+    wgpuQueueWriteBuffer(handle(), range.buffer->handle.get(), range.offset, bytes.data(),
+                         bytes.size());
+  });
+  throw_if_refused(answer, work->name);
+  outcomes_.add({.work = work, .answer = answer});
+  bytes_in_flight_ += bytes.size();
+  ++staged_writes_;
+}
+
+Task<> Queue::write(Range range, std::span<const std::byte> bytes) {
   // A queue's writes run before the next submit, so before any pending call.
-  if (is_pending(*range.buffer) || staged_writes_ >= max_staged_writes) {
-    flush();
+  if (is_pending(*range.buffer)) {
+    co_await flush();
   }
-  check_alive();
-  check_buffer(device_, *range.buffer);
-  const auto write_at = [&](std::uint64_t at, std::span<const std::byte> piece) {
-    add_in_flight(piece.size());
-    ErrorScope scope(device_);
-    wgpuQueueWriteBuffer(handle(), range.buffer->handle.get(), range.offset + at, piece.data(),
-                         piece.size());
-    scope.check("cannot write to the device");
-    ++staged_writes_;
-  };
   const std::uint64_t whole_words = bytes.size() / 4 * 4;
-  for (std::uint64_t at = 0; at < whole_words; at += chunk_bytes_) {
-    write_at(at, bytes.subspan(at, std::min(chunk_bytes_, whole_words - at)));
+  for (std::uint64_t at = 0; at < whole_words; at += max_piece_bytes_) {
+    co_await keep_up();
+    const auto piece = bytes.subspan(at, std::min(max_piece_bytes_, whole_words - at));
+    write_now({range.buffer, range.offset + at, piece.size()}, piece);
   }
   if (whole_words < range.size) {
+    co_await keep_up();
     std::array<std::byte, 4> last_word{};
     std::ranges::copy(bytes.subspan(whole_words), last_word.begin());
-    write_at(whole_words, last_word);
-  }
-  range.set_failure(nullptr);
-}
-
-void Queue::read(const Range& range, std::span<std::byte> bytes) {
-  const std::uint64_t wanted = std::min(chunk_bytes_, std::bit_ceil(range.size));
-  if (!staging_ || staging_->size < wanted) {
-    staging_ = create_buffer(device_, wanted, WGPUBufferUsage_MapRead | WGPUBufferUsage_CopyDst);
-    ++statistics_.buffers_created;
-  }
-  for (std::uint64_t at = 0; at < range.size; at += chunk_bytes_) {
-    const std::uint64_t size = std::min(chunk_bytes_, range.size - at);
-    read_chunk({range.buffer, range.offset + at, size},
-               bytes.subspan(at, std::min<std::uint64_t>(size, bytes.size() - at)));
+    write_now({range.buffer, range.offset + whole_words, 4}, last_word);
   }
 }
 
-void Queue::read_chunk(const Range& range, std::span<std::byte> bytes) {
-  const Range staged{staging_, 0, range.size};
-  push(std::make_shared<Work>(
-      Work{.name = "cannot read a tensor", .reads = {range}, .writes = {staged}, .is_copy = true}));
-  flush();
-  if (const Failure failure = staged.failure()) {
-    unreported_ = unreported_ == failure ? nullptr : unreported_;
-    throw Error(*failure);
+Task<> Queue::read(Range range, Sink sink) {
+  if (range.buffer->recorded_alarm) {
+    push(std::make_shared<Work>(Work{.name = "cannot read a tensor",
+                                     .reads = {range},
+                                     .writes = {range},
+                                     .alarm = range.buffer->recorded_alarm}));
   }
-  // A wait that throws leaves the map pending, so the buffer is kept only after one that ends.
-  staging_ = nullptr;
-  WGPUBuffer staging = staged.buffer->handle.get();
-  if (waiter_.wait_for(map_for_reading(device_, staging, range.size)) !=
-      WGPUMapAsyncStatus_Success) {
-    fail(ErrorCode::device_lost, "cannot read from the device: it is lost");
+  const std::uint64_t piece_bytes = std::min(
+      max_piece_bytes_, std::max(least_piece_bytes, std::bit_ceil(range.size / pieces_in_flight)));
+  std::deque<std::pair<Range, Signal>> pieces;
+  for (std::uint64_t asked = 0, taken = 0; taken < range.size; pieces.pop_front()) {
+    for (; asked < range.size && pieces.size() < pieces_in_flight; asked += piece_bytes) {
+      const Range from{range.buffer, range.offset + asked,
+                       std::min(piece_bytes, range.size - asked)};
+      const Range staged{staging_.take(from.size), 0, from.size};
+      push(std::make_shared<Work>(Work{
+          .name = "cannot read a tensor", .reads = {from}, .writes = {staged}, .is_copy = true}));
+      co_await flush();
+      pieces.emplace_back(
+          staged, staged.failure() ? Signal() : map_for_reading(*staged.buffer, staged.size));
+    }
+    const Range staged = pieces.front().first;
+    const Signal mapped = pieces.front().second;
+    co_await mapped;
+    co_await outcomes_.settle();
+    if (const Failure failure = staged.failure()) {
+      outcomes_.report(failure);
+    }
+    if (const Error* error = mapped.error()) {
+      throw Error(*error);
+    }
+    const void* bytes = wgpuBufferGetConstMappedRange(staged.buffer->handle.get(), 0, staged.size);
+    sink(taken, {static_cast<const std::byte*>(bytes), static_cast<std::size_t>(staged.size)});
+    staging_.give_back(staged.buffer);
+    taken += staged.size;
   }
-  const void* mapped = wgpuBufferGetConstMappedRange(staging, 0, range.size);
-  std::copy_n(static_cast<const std::byte*>(mapped), bytes.size(), bytes.data());
-  wgpuBufferUnmap(staging);
-  staging_ = staged.buffer;
-  submissions_.clear();
   bytes_in_flight_ = 0;
 }
 

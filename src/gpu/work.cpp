@@ -1,6 +1,7 @@
 #include "gpu/work.hpp"
 
-#include "gpu/error_scope.hpp"
+#include "gpu/backend.hpp"
+#include "gpu/check.hpp"
 
 namespace wgk::gpu {
 
@@ -16,7 +17,12 @@ Owned<WGPUBindGroup> create_bind_group(WGPUDevice device, const Pipeline& pipeli
   }
   const WGPUBindGroupDescriptor descriptor{
       .layout = pipeline.layout.get(), .entryCount = entries.size(), .entries = entries.data()};
-  return Owned<WGPUBindGroup>(wgpuDeviceCreateBindGroup(device, &descriptor));
+  Owned<WGPUBindGroup> group;
+  throw_if_refused(
+      backend::checked(device,
+                       [&] { group.reset(wgpuDeviceCreateBindGroup(device, &descriptor)); }),
+      "cannot bind the tensors");
+  return group;
 }
 
 void record(std::span<const Dispatch> dispatches, WGPUComputePassEncoder pass,
@@ -30,28 +36,37 @@ void record(std::span<const Dispatch> dispatches, WGPUComputePassEncoder pass,
 }
 
 Owned<WGPUCommandBuffer> encode(WGPUDevice device, std::span<const WorkPtr> batch,
-                                Workgroups workgroups) {
-  ErrorScope scope(device);
+                                std::span<const BufferPtr> alarm_copies, Workgroups workgroups) {
   const Owned<WGPUCommandEncoder> encoder(wgpuDeviceCreateCommandEncoder(device, nullptr));
-  for (auto work = batch.begin(); work != batch.end();) {
-    if ((*work)->is_copy) {
-      const Range& from = (*work)->reads.front();
-      const Range& to = (*work)->writes.front();
-      wgpuCommandEncoderCopyBufferToBuffer(encoder.get(), from.buffer->handle.get(), from.offset,
-                                           to.buffer->handle.get(), to.offset, from.size);
-      ++work;
-      continue;
+  Owned<WGPUComputePassEncoder> pass;
+  const auto end_pass = [&] {
+    if (const Owned<WGPUComputePassEncoder> open = std::move(pass)) {
+      wgpuComputePassEncoderEnd(open.get());
     }
-    const Owned<WGPUComputePassEncoder> pass(
-        wgpuCommandEncoderBeginComputePass(encoder.get(), nullptr));
-    for (; work != batch.end() && !(*work)->is_copy; ++work) {
-      record((*work)->dispatches, pass.get(), workgroups);
+  };
+  const auto copy = [&](const Range& from, const Range& to) {
+    end_pass();
+    wgpuCommandEncoderCopyBufferToBuffer(encoder.get(), from.buffer->handle.get(), from.offset,
+                                         to.buffer->handle.get(), to.offset, from.size);
+  };
+  for (const WorkPtr& work : batch) {
+    if (work->is_copy) {
+      copy(work->reads.front(), work->writes.front());
+    } else if (!work->dispatches.empty()) {
+      if (!pass) {
+        pass.reset(wgpuCommandEncoderBeginComputePass(encoder.get(), nullptr));
+      }
+      record(work->dispatches, pass.get(), workgroups);
     }
-    wgpuComputePassEncoderEnd(pass.get());
+    if (work->alarm && !alarm_copies.empty()) {
+      const BufferPtr& words = work->alarm->buffer;
+      copy({words, 0, words->size}, {alarm_copies.front()});
+      wgpuCommandEncoderClearBuffer(encoder.get(), words->handle.get(), 0, words->size);
+      alarm_copies = alarm_copies.subspan(1);
+    }
   }
-  Owned<WGPUCommandBuffer> commands(wgpuCommandEncoderFinish(encoder.get(), nullptr));
-  scope.check("the device refused the commands");
-  return commands;
+  end_pass();
+  return Owned<WGPUCommandBuffer>(wgpuCommandEncoderFinish(encoder.get(), nullptr));
 }
 
 }  // namespace wgk::gpu

@@ -19,7 +19,7 @@ struct TypeCode {
   std::optional<DType> dtype;
 };
 
-constexpr std::array<TypeCode, 11> type_codes{{{"f2", DType::float16},
+constexpr std::array<TypeCode, 12> type_codes{{{"f2", DType::float16},
                                                {"f4", DType::float32},
                                                {"f8", std::nullopt},
                                                {"i1", DType::int8},
@@ -29,6 +29,7 @@ constexpr std::array<TypeCode, 11> type_codes{{{"f2", DType::float16},
                                                {"u1", DType::uint8},
                                                {"u4", DType::uint32},
                                                {"u8", DType::uint64},
+                                               {"u2", DType::uint16},
                                                {"b1", DType::boolean}}};
 
 std::string_view name_of_unsupported(std::string_view code) {

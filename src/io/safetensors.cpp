@@ -19,7 +19,7 @@ struct TypeName {
   std::optional<DType> dtype;
 };
 
-constexpr std::array<TypeName, 12> type_names{{{"F64", std::nullopt},
+constexpr std::array<TypeName, 13> type_names{{{"F64", std::nullopt},
                                                {"F32", DType::float32},
                                                {"F16", DType::float16},
                                                {"BF16", DType::bfloat16},
@@ -28,6 +28,7 @@ constexpr std::array<TypeName, 12> type_names{{{"F64", std::nullopt},
                                                {"I32", DType::int32},
                                                {"I64", DType::int64},
                                                {"U8", DType::uint8},
+                                               {"U16", DType::uint16},
                                                {"U32", DType::uint32},
                                                {"U64", DType::uint64},
                                                {"BOOL", DType::boolean}}};

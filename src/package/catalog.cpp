@@ -2,9 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
@@ -15,6 +17,12 @@ namespace wgk::package {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view default_domain = "ai.onnx";
+
+std::int64_t since(const PackagePtr& package) {
+  return package->manifest().since_version.value_or(1);
+}
 
 bool is_there(const fs::path& path) {
   std::error_code ignored;
@@ -85,25 +93,62 @@ struct Catalog::State {
   };
 
   std::mutex mutex;
-  std::map<std::string, Entry, std::less<>> entries;
+  /// By short name. A manifest may state the rest of the key, so namesakes are assembled together.
+  std::map<std::string, std::vector<Entry>, std::less<>> entries;
+  /// Built-in families, each read only when a name that its text holds is asked for.
+  std::vector<EmbeddedFile> unread;
+  std::set<std::string, std::less<>> searched;
   ExtraTypes extra_types = ExtraTypes::include;
 
-  void add(const std::string& name, const Entry& entry) {
-    if (const auto [first, is_new] = entries.emplace(name, entry); !is_new) {
-      fail(ErrorCode::invalid_package, "{} and {} both define {}", first->second.origin,
-           entry.origin, name);
-    }
-  }
-
   void add(const PackagePtr& package) {
-    add(package->manifest().name, {.origin = package->manifest().file, .package = package});
+    entries[package->manifest().name].push_back(
+        {.origin = package->manifest().file, .package = package});
   }
 
   void add(const Family& family) {
-    for (const std::string& name : family.operators()) {
-      add(name, {family.file(),
-                 [family, name, types = extra_types] { return family.assemble(name, types); }});
+    for (const std::string& key : family.operators()) {
+      entries[std::string(OperatorName(key).name)].push_back(
+          {family.file(),
+           [family, key, types = extra_types] { return family.assemble(key, types); }});
     }
+  }
+
+  void read_families(std::string_view naming) {
+    std::erase_if(unread, [&](const EmbeddedFile& file) {
+      if (file.text.find(naming) == std::string_view::npos) {
+        return false;
+      }
+      add(Family(embedded_tree(), std::string(file.path.substr(0, file.path.find('/'))),
+                 "Apache-2.0"));
+      return true;
+    });
+  }
+
+  /// The latest first.
+  std::vector<PackagePtr> namesakes(std::string_view name) {
+    const std::scoped_lock lock(mutex);
+    if (!searched.contains(name)) {
+      read_families(name);
+    }
+    const auto found = entries.find(name);
+    if (found == entries.end()) {
+      return {};
+    }
+    searched.emplace(name);
+    std::vector<PackagePtr> packages;
+    for (Entry& entry : found->second) {
+      entry.package = entry.package ? entry.package : entry.load();
+      for (std::size_t other = 0; other < packages.size(); ++other) {
+        if (packages[other]->id() == entry.package->id() &&
+            since(packages[other]) == since(entry.package)) {
+          fail(ErrorCode::invalid_package, "{} and {} both define {}", found->second[other].origin,
+               entry.origin, name);
+        }
+      }
+      packages.push_back(entry.package);
+    }
+    std::ranges::stable_sort(packages, std::greater(), since);
+    return packages;
   }
 };
 
@@ -113,12 +158,9 @@ Catalog::Catalog(ExtraTypes extra_types) : state_(std::make_shared<State>()) {
 
 Catalog Catalog::builtin(ExtraTypes extra_types) {
   Catalog catalog(extra_types);
-  const TreePtr tree = embedded_tree();
-  for (const std::string& folder : tree->folders()) {
-    if (tree->has(folder + "/family.json")) {
-      catalog.state_->add(Family(tree, folder, "Apache-2.0"));
-    }
-  }
+  std::ranges::copy_if(
+      embedded_kernels(), std::back_inserter(catalog.state_->unread),
+      [](const EmbeddedFile& file) { return file.path.ends_with("/family.json"); });
   return catalog;
 }
 
@@ -144,40 +186,65 @@ Catalog Catalog::folder(const fs::path& path, ExtraTypes extra_types) {
   if (state.entries.empty()) {
     fail(ErrorCode::invalid_file, "{} holds no package and no family", path.string());
   }
+  // A clash is refused now, whichever operator is wanted.
+  std::ignore = catalog.names();
   return catalog;
 }
 
 std::vector<std::string> Catalog::names() const {
   std::vector<std::string> names;
-  for (const auto& entry : state_->entries) {
-    names.push_back(entry.first);
+  std::vector<std::string> shared;
+  {
+    const std::scoped_lock lock(state_->mutex);
+    state_->read_families("");
+    for (const auto& [name, entries] : state_->entries) {
+      (entries.size() == 1 ? names : shared).push_back(name);
+    }
   }
+  for (const std::string& name : shared) {
+    for (const PackagePtr& package : state_->namesakes(name)) {
+      const std::string& domain = package->manifest().domain;
+      names.push_back(domain == default_domain ? name : package->id());
+      names.back() += find(domain, name) == package ? "" : fmt::format("@{}", since(package));
+    }
+  }
+  std::ranges::sort(names);
   return names;
 }
 
+PackagePtr Catalog::find(std::string_view domain, std::string_view name, std::int64_t opset) const {
+  for (const PackagePtr& package : state_->namesakes(name)) {
+    if (package->manifest().domain == domain && since(package) <= opset) {
+      return package;
+    }
+  }
+  return nullptr;
+}
+
 PackagePtr Catalog::get(std::string_view name) const {
-  const std::string_view short_name = name.substr(name.rfind('.') + 1);
-  const auto found = state_->entries.find(short_name);
-  if (found == state_->entries.end()) {
-    fail(ErrorCode::invalid_argument, "{}", unknown_name("operator", short_name, names()));
+  const OperatorName wanted(name);
+  const std::vector<PackagePtr> packages = state_->namesakes(wanted.name);
+  if (packages.empty()) {
+    fail(ErrorCode::invalid_argument, "{}", unknown_name("operator", wanted.name, names()));
   }
-  const std::scoped_lock lock(state_->mutex);
-  State::Entry& entry = found->second;
-  if (!entry.package) {
-    entry.package = entry.load();
-  }
-  if (name != short_name && name != entry.package->id()) {
+  const std::string& first_domain = packages.front()->manifest().domain;
+  const bool has_one_domain = std::ranges::all_of(packages, [&](const PackagePtr& package) {
+    return package->manifest().domain == first_domain;
+  });
+  const std::string_view implied = has_one_domain ? std::string_view(first_domain) : default_domain;
+  PackagePtr found = find(wanted.domain.empty() ? implied : wanted.domain, wanted.name,
+                          wanted.opset.value_or(latest_opset));
+  if (!found) {
     fail(ErrorCode::invalid_argument, "unknown operator {:?}; did you mean {:?}?", name,
-         entry.package->id());
+         packages.front()->id());
   }
-  return entry.package;
+  return found;
 }
 
 PackagePtr Catalog::open(std::string_view name_or_folder) const {
   const fs::path path(name_or_folder);
-  const bool is_known =
-      state_->entries.contains(name_or_folder.substr(name_or_folder.rfind('.') + 1));
-  if (path.has_parent_path() || (!is_known && (is_there(path) || family_member(path)))) {
+  if (path.has_parent_path() || (state_->namesakes(OperatorName(name_or_folder).name).empty() &&
+                                 (is_there(path) || family_member(path)))) {
     return load_folder(path, state_->extra_types);
   }
   return get(name_or_folder);

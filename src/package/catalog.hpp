@@ -10,8 +10,10 @@
 
 namespace wgk::package {
 
-/// Operators by name. Each is assembled at its first use and then kept. Copies share that work, and
-/// may be used from many threads.
+inline constexpr std::int64_t latest_opset = INT64_MAX;
+
+/// Operators by domain, name and opset. Each is assembled at its first use and then kept. Copies
+/// share that work, and may be used from many threads.
 class Catalog {
  public:
   /// The families compiled into the library.
@@ -21,9 +23,13 @@ class Catalog {
   static Catalog folder(const std::filesystem::path& path,
                         ExtraTypes extra_types = ExtraTypes::include);
 
-  /// Short names, such as "Softmax", sorted.
+  /// A name for `get` of each operator, sorted: "Softmax", or the whole id where that is needed.
   [[nodiscard]] std::vector<std::string> names() const;
-  /// `name` is "Softmax" or "ai.onnx.Softmax".
+  /// The latest version that is no later than `opset`, or null.
+  [[nodiscard]] PackagePtr find(std::string_view domain, std::string_view name,
+                                std::int64_t opset = latest_opset) const;
+  /// `name` is "ai.onnx.Softmax", or "Softmax", which means ONNX's where two domains have it.
+  /// "Softmax@11" is the version that opset 11 means.
   [[nodiscard]] PackagePtr get(std::string_view name) const;
   /// As `get`, but text with a path separator, or that names no operator and is a folder or
   /// `family:Operator`, goes to `load_folder`.

@@ -1,24 +1,25 @@
 #include "package/digest.hpp"
 
-#include <openssl/evp.h>
-
-#include "core/fail.hpp"
+#include <algorithm>
+#include <boost/beast/core/detail/base64.hpp>
+#include <boost/hash2/sha2.hpp>
 
 namespace wgk::package {
 
 std::array<unsigned char, 32> sha256(std::string_view bytes) {
+  boost::hash2::sha2_256 hasher;
+  hasher.update(bytes.data(), bytes.size());
   std::array<unsigned char, 32> hash{};
-  if (EVP_Digest(bytes.data(), bytes.size(), hash.data(), nullptr, EVP_sha256(), nullptr) != 1) {
-    fail(ErrorCode::unsupported, "OpenSSL cannot compute SHA-256");
-  }
+  std::ranges::copy(hasher.result(), hash.begin());
   return hash;
 }
 
 std::string digest_of(std::string_view bytes) {
+  namespace base64 = boost::beast::detail::base64;
   const auto hash = sha256(bytes);
-  std::array<unsigned char, 2 * hash.size()> text{};
-  const int length = EVP_EncodeBlock(text.data(), hash.data(), hash.size());
-  return {text.begin(), text.begin() + length};
+  std::string text(base64::encoded_size(hash.size()), '=');
+  base64::encode(text.data(), hash.data(), hash.size());
+  return text;
 }
 
 }  // namespace wgk::package

@@ -1,6 +1,7 @@
 #include "package/family.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "core/fail.hpp"
@@ -61,6 +62,23 @@ void add_extra_types(Json& manifest, const Node& types) {
 }
 
 }  // namespace
+
+OperatorName::OperatorName(std::string_view text) : name(text) {
+  const std::size_t at = text.rfind('@');
+  std::int64_t number = 0;
+  if (at != std::string_view::npos) {
+    const auto [end, error] =
+        std::from_chars(text.data() + at + 1, text.data() + text.size(), number);
+    if (error == std::errc() && end == text.data() + text.size()) {
+      opset = number;
+      name = text.substr(0, at);
+    }
+  }
+  if (const std::size_t dot = name.rfind('.'); dot != std::string_view::npos) {
+    domain = name.substr(0, dot);
+    name.remove_prefix(dot + 1);
+  }
+}
 
 class Family::Operator final : public Source {
  public:
@@ -151,14 +169,22 @@ class Family::Operator final : public Source {
   }
 
   Json assemble_manifest(ExtraTypes extra_types) {
-    Json manifest = {{"name", own_.key()}, {"variants", Json::array()}};
+    const std::string key = own_.key();
+    const OperatorName named(key);
+    Json manifest = {{"name", named.name}, {"variants", Json::array()}};
     Bases bases(family_.tree_);
     for_each_document(joined("manifest"), limits::manifest_bytes,
                       [&](const Node& layer, const std::string& path) {
                         const Json resolved = bases.resolve(layer, path);
                         add_layer(manifest, Node(resolved, layer.file(), layer.path()));
                       });
-    manifest["name"] = own_.key();
+    manifest["name"] = named.name;
+    if (!named.domain.empty()) {
+      manifest["domain"] = named.domain;
+    }
+    if (named.opset) {
+      manifest["sinceVersion"] = *named.opset;
+    }
     expand_variant_families(manifest, manifest_.file);
     for (const Node& pattern : joined("dropVariants")) {
       drop_variants(manifest, pattern);
@@ -218,7 +244,9 @@ Family::Family(TreePtr tree, std::string folder, std::string license)
     license_ = stated->short_text();
   }
   for (const Node& entry : root.at("operators").members()) {
-    operators_.push_back(entry.name());
+    if (!is_identifier(OperatorName(operators_.emplace_back(entry.key())).name)) {
+      std::ignore = entry.name();
+    }
   }
   if (operators_.empty()) {
     root.at("operators").refuse("a family needs an operator");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,15 @@
 #include "package/source.hpp"
 
 namespace wgk::package {
+
+/// The parts of "[DOMAIN.]NAME[@OPSET]".
+struct OperatorName {
+  explicit OperatorName(std::string_view text);
+
+  std::string_view domain;
+  std::string_view name;
+  std::optional<std::int64_t> opset;
+};
 
 /// A family.json, from which each operator is assembled on demand.
 class Family {

@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
+#include "core/storage.hpp"
 #include "package/limits.hpp"
 
 namespace wgk::package {
@@ -35,7 +36,7 @@ bool is_identifier(std::string_view text) {
 
 std::vector<std::string> dtype_names() {
   std::vector<std::string> names;
-  for (int i = 0; i <= static_cast<int>(DType::boolean); ++i) {
+  for (int i = 0; i < static_cast<int>(dtype_count); ++i) {
     names.emplace_back(to_string(static_cast<DType>(i)));
   }
   return names;

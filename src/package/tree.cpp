@@ -120,7 +120,14 @@ class MemoryTree final : public Tree {
 
 }  // namespace
 
-TreePtr embedded_tree() { return std::make_shared<MemoryTree>(embedded_kernels(), "kernels/"); }
+std::string_view embedded_text(std::string_view path) {
+  return std::ranges::find(embedded_kernels(), path, &EmbeddedFile::path)->text;
+}
+
+TreePtr embedded_tree() {
+  static const TreePtr tree = std::make_shared<MemoryTree>(embedded_kernels(), "kernels/");
+  return tree;
+}
 
 TreePtr disk_tree(const fs::path& root) { return std::make_shared<DiskTree>(root); }
 

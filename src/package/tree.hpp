@@ -37,6 +37,9 @@ struct EmbeddedFile {
 /// The files of kernels/. The build generates its definition.
 std::span<const EmbeddedFile> embedded_kernels();
 
+/// One of those, which must exist.
+std::string_view embedded_text(std::string_view path);
+
 TreePtr embedded_tree();
 TreePtr disk_tree(const std::filesystem::path& root);
 TreePtr memory_tree(std::map<std::string, std::string> files);

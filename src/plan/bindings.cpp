@@ -7,7 +7,7 @@
 #include <cmath>
 #include <utility>
 
-#include "plan/storage.hpp"
+#include "plan/limits.hpp"
 
 namespace wgk::plan {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "plan/wgsl_tokens.hpp"
+#include "core/wgsl_tokens.hpp"
 
 namespace wgk::plan {
 namespace {

@@ -6,7 +6,8 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "plan/storage.hpp"
+#include "core/storage.hpp"
+#include "plan/limits.hpp"
 
 namespace wgk::plan {
 namespace {

@@ -6,8 +6,8 @@
 #include "package/limits.hpp"
 #include "plan/bindings.hpp"
 #include "plan/extensions.hpp"
+#include "plan/limits.hpp"
 #include "plan/parameters.hpp"
-#include "plan/storage.hpp"
 
 namespace wgk::plan {
 namespace {
@@ -161,9 +161,8 @@ class Layout {
 
   void add_scratch(Frame& frame) {
     for (const package::Intermediate& intermediate : variant_.intermediates) {
-      const auto count =
-          static_cast<std::uint64_t>(element_count(frame.evaluate_shape(intermediate.shape)));
-      const std::uint64_t bytes = binding_bytes(count, gpu_bytes(intermediate.dtype));
+      const std::uint64_t bytes =
+          wgk::Layout{intermediate.dtype}.buffer_bytes(frame.evaluate_shape(intermediate.shape));
       check_fits(device_, "scratch", intermediate.id, bytes);
       plan_.scratch.push_back({intermediate.id, bytes, intermediate.zero_init});
     }

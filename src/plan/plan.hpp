@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/storage.hpp"
 #include "wgk/types.hpp"
 #include "wgk/value.hpp"
 
@@ -47,6 +48,17 @@ struct Port {
   bool is_output = false;   ///< An in-place port is both.
   std::uint64_t bytes = 0;  ///< Rounded up to 4, and at least 4.
 };
+
+/// The storage that a tensor needs to be bound to `port` without conversion.
+inline Storage storage_of(const Port& port) {
+  if (port.packed || port.storage == port.type.dtype) {
+    return port.packed ? Storage::packed : Storage::plain;
+  }
+  return port.storage == DType::int32 ? Storage::as_int32 : Storage::as_uint32;
+}
+
+/// A shader that writes anything but 0 to the scratch of this id fails its call.
+inline constexpr std::string_view alarm_id = "indexOutOfRange";
 
 struct Scratch {
   std::string id;

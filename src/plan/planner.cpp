@@ -6,10 +6,10 @@
 #include "core/names.hpp"
 #include "package/limits.hpp"
 #include "plan/helpers.hpp"
+#include "plan/limits.hpp"
 #include "plan/passes.hpp"
 #include "plan/ports.hpp"
 #include "plan/selection.hpp"
-#include "plan/storage.hpp"
 
 namespace wgk::plan {
 

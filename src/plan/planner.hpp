@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +25,13 @@ struct Verdict {
 };
 
 std::string_view to_string(Verdict::Status status);
+
+/// A variant and tunables for one request. The call's own tunables override these.
+struct Choice {
+  std::string variant;
+  Values tunables;
+};
+using Chooser = std::function<std::optional<Choice>(const package::Package&, const Request&)>;
 
 struct Target;
 

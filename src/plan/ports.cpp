@@ -8,7 +8,7 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
-#include "plan/storage.hpp"
+#include "plan/limits.hpp"
 
 namespace wgk::plan {
 namespace {
@@ -33,8 +33,8 @@ DType storage_of(const package::Port& declared, DType logical) {
 }
 
 std::uint64_t bytes_of(const Shape& shape, DType storage, bool packed) {
-  const auto count = static_cast<std::uint64_t>(element_count(shape));
-  return binding_bytes(count, packed && storage == DType::uint8 ? 1 : gpu_bytes(storage));
+  return Layout{storage, packed && storage == DType::uint8 ? Storage::packed : Storage::plain}
+      .buffer_bytes(shape);
 }
 
 void set_shape(Port& port, Shape shape) {

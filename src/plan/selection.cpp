@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "plan/storage.hpp"
+#include "plan/limits.hpp"
 
 namespace wgk::plan {
 namespace {

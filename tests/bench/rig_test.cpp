@@ -16,7 +16,7 @@ Tuning tune_scale(const Job& job, const TunableSpace& space) {
   Rig rig({.device = {.quiet = true}, .batch_seconds = 0.001});
   Tuning tuning;
   const auto refuse = [](const Job&, const std::string& why) { throw std::runtime_error(why); };
-  rig.run(gpu::make_kernel(rig.device(), test::scale_package()), {&job, 1}, "",
+  rig.run(api::make_kernel(rig.device(), test::scale_package()), {&job, 1}, "",
           {[&](const Job&, Workload& workload) { tuning = tune(rig, workload, space); }, refuse,
            refuse});
   return tuning;

@@ -1,12 +1,13 @@
 #include "core/elements.hpp"
 #include "core/names.hpp"
+#include "core/storage.hpp"
 #include "support.hpp"
 
 namespace wgk::test {
 namespace {
 
 TEST_CASE("every type's name reads back, and its size is that of its C++ type") {
-  for (int i = 0; i <= static_cast<int>(DType::boolean); ++i) {
+  for (int i = 0; i < static_cast<int>(dtype_count); ++i) {
     const auto dtype = static_cast<DType>(i);
     CHECK(parse_dtype(to_string(dtype)) == dtype);
     CHECK(size_of(dtype) == visit_dtype(dtype, [](auto element) { return sizeof(element); }));

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "api/blocking.hpp"
 #include "gpu/adapter.hpp"
 #include "toys.hpp"
 
@@ -18,7 +19,7 @@ class Application {
   static constexpr WGPUBufferUsage readable_and_writable =
       WGPUBufferUsage_Storage | WGPUBufferUsage_CopySrc | WGPUBufferUsage_CopyDst;
 
-  Application() : Application(gpu::choose_adapter("")) {}
+  Application() : Application(api::wait(gpu::choose_adapter(""))) {}
   explicit Application(gpu::Adapter chosen) : adapter_(std::move(chosen)) {
     const auto receive = [](WGPURequestDeviceStatus, WGPUDevice device, WGPUStringView,
                             void* destination,

@@ -4,9 +4,9 @@
 #include <future>
 #include <optional>
 
+#include "api/interruption.hpp"
 #include "application.hpp"
-#include "gpu/interruption.hpp"
-#include "gpu/tensor_state.hpp"
+#include "runtime/tensors.hpp"
 
 namespace wgk::test {
 namespace {
@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(FaultyDriver, "an interruption ends any wait, and no work is l
   const Tensor y = add({.inputs = {{"x", x}}}).at("y");
   hang(1'000'000);
   {
-    const gpu::Interruption interruption([] { throw Interrupted(); });
+    const api::Interruption interruption([] { throw Interrupted(); });
     SUBCASE("a read") { CHECK_THROWS_AS((void)x.read<float>(), Interrupted); }
     SUBCASE("a wait") { CHECK_THROWS_AS(gpu.wait(), Interrupted); }
     SUBCASE("submits that queue up") {
@@ -117,9 +117,9 @@ TEST_CASE_FIXTURE(FaultyDriver, "an interruption ends any wait, and no work is l
       CHECK_THROWS_AS(submit_for_ever(), Interrupted);
     }
     SUBCASE("for another thread") {
-      const auto held = gpu::Access::context(gpu)->lock();
+      const api::Locked held(*runtime::Access::context(gpu));
       auto waiting = std::async(std::launch::async, [&] {
-        const gpu::Interruption own([] { throw Interrupted(); });
+        const api::Interruption own([] { throw Interrupted(); });
         gpu.submit();
       });
       CHECK_THROWS_AS(waiting.get(), Interrupted);

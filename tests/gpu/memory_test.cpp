@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "gpu/bound_call.hpp"
+#include "runtime/calls.hpp"
 #include "toys.hpp"
 
 namespace wgk::test {
@@ -61,7 +61,7 @@ TEST_CASE("one budget bounds every cache, and an evicted pipeline is let go") {
   const std::weak_ptr first = [&] {
     const PreparedCall call =
         gpu.load("ReduceSum").prepare({{{"x", gpu.allocate(DType::float32, {2})}}});
-    return gpu::Access::state(call).work()->dispatches.at(0).pipeline;
+    return runtime::Access::state(call).work->dispatches.at(0).pipeline;
   }();
   for (std::int64_t length = 65; length < 1 << 20 && !first.expired(); length += length / 8) {
     CHECK(sum_of_ones(length) == static_cast<float>(length));
@@ -124,7 +124,7 @@ TEST_CASE("cached bind groups do not keep a freed buffer alive") {
   for (const bool is_shown : {false, true}) {
     Tensor x = upload_row(gpu, Floats{1});
     CHECK(add({.inputs = {{"x", x}}}).at("y").read<float>() == Floats{2});
-    const std::weak_ptr buffer = gpu::Access::state(x).range.buffer;
+    const std::weak_ptr buffer = runtime::Access::state(x).range.buffer;
     if (is_shown) {
       (void)x.buffer();
     }

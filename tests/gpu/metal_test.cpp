@@ -1,8 +1,10 @@
 #include <random>
 
+#include "api/blocking.hpp"
+#include "api/internal.hpp"
 #include "gpu/adapter.hpp"
-#include "gpu/tensor_state.hpp"
-#include "gpu/wgpu_native.hpp"
+#include "gpu/backend.hpp"
+#include "runtime/tensors.hpp"
 #include "shaders.hpp"
 
 namespace wgk::test {
@@ -10,13 +12,13 @@ namespace {
 
 void pretend_metal(DeviceInfo& info) {
   info.backend = "metal";
-  gpu::native::add_unreported_facts(info);
+  gpu::backend::add_unreported_facts(info);
 }
 
 // Like an adopted one, it keeps the limits that it was opened with.
 Device metal_device() {
   const Device gpu = new_device({.adapter = "llvmpipe"});
-  DeviceInfo& info = gpu::Access::context(gpu)->info;
+  DeviceInfo& info = runtime::Access::context(gpu)->info;
   const DeviceInfo real = info;
   pretend_metal(info);
   info.subgroup_min_size = real.subgroup_min_size;
@@ -27,7 +29,7 @@ Device metal_device() {
 }  // namespace
 
 TEST_CASE("on Metal, 256 threads a workgroup are reported and requested") {
-  gpu::Adapter adapter = gpu::choose_adapter("llvmpipe");
+  gpu::Adapter adapter = api::wait(gpu::choose_adapter("llvmpipe"));
   auto expected = adapter.info.limits;
   for (const char* name : {"maxComputeInvocationsPerWorkgroup", "maxComputeWorkgroupSizeX",
                            "maxComputeWorkgroupSizeY", "maxComputeWorkgroupSizeZ"}) {
@@ -35,8 +37,8 @@ TEST_CASE("on Metal, 256 threads a workgroup are reported and requested") {
   }
   pretend_metal(adapter.info);
   CHECK(adapter.info.limits == expected);
-  CHECK(gpu::describe(gpu::open_device(adapter, {}).get(), adapter.handle.get()).limits ==
-        expected);
+  CHECK(gpu::describe(api::wait(gpu::open_device(adapter, {})).handle.get(), adapter.handle.get())
+            .limits == expected);
 }
 
 TEST_CASE("on Metal, a larger workgroup is refused even if the device allows it") {
@@ -60,8 +62,8 @@ TEST_CASE("on Metal, built-in shaders are zeroed too, and give the same results"
     const auto run = [&](const Device& gpu) {
       const PreparedCall call =
           gpu.load(name).prepare({.inputs = {{"x", upload_row(gpu, x)}}, .arguments = arguments});
-      const std::string& wgsl = gpu::plan_of(call).passes.at(0).wgsl;
-      CHECK((gpu::native::adapt_wgsl(name, wgsl, gpu.info()).find("wgk_zero") !=
+      const std::string& wgsl = api::plan_of(call).passes.at(0).wgsl;
+      CHECK((gpu::backend::adapt_wgsl(name, wgsl, gpu.info()).find("wgk_zero") !=
              std::string::npos) == (gpu == metal));
       call.enqueue();
       return call.outputs().begin()->second.to_host().bytes;

@@ -1,4 +1,4 @@
-#include "gpu/wgpu_native.hpp"
+#include "gpu/backend.hpp"
 #include "shaders.hpp"
 
 namespace wgk::test {
@@ -127,7 +127,7 @@ TEST_CASE("lavapipe runs the deepest nesting that is allowed, and deeper is refu
 
 TEST_CASE("a GPU's driver may nest deeper") {
   const std::string shader = "fn main() { if a {}" + repeat(" else if a {}", 1000) + "}";
-  CHECK(gpu::native::adapt_wgsl("", shader, {.vendor = "nvidia", .backend = "vulkan"}) == shader);
+  CHECK(gpu::backend::adapt_wgsl("", shader, {.vendor = "nvidia", .backend = "vulkan"}) == shader);
 }
 
 TEST_CASE("what would overflow the compiler's stack is refused") {

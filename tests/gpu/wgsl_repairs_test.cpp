@@ -1,4 +1,4 @@
-#include "gpu/wgpu_native.hpp"
+#include "gpu/backend.hpp"
 #include "shaders.hpp"
 
 namespace wgk::test {
@@ -94,7 +94,7 @@ TEST_CASE("a malformed shader is left for the compiler to report") {
       const std::string damaged =
           std::string(shader).erase(cut, std::min(length, shader.size() - 6 - cut));
       CAPTURE(damaged);
-      CHECK(gpu::native::adapt_wgsl("main.wgsl", damaged, {.backend = "metal"}).find("// end") !=
+      CHECK(gpu::backend::adapt_wgsl("main.wgsl", damaged, {.backend = "metal"}).find("// end") !=
             std::string::npos);
     }
   }

@@ -1,7 +1,7 @@
-#include "gpu/workgroup_zeroing.hpp"
+#include "gpu/wgpu_native/workgroup_zeroing.hpp"
 
-#include "gpu/internal.hpp"
-#include "gpu/wgpu_native.hpp"
+#include "api/internal.hpp"
+#include "gpu/backend.hpp"
 #include "toys.hpp"
 
 namespace wgk::test {
@@ -23,9 +23,9 @@ TEST_CASE("built-in shaders do not pay for zeroing") {
   for (const auto& [name, arguments] : {std::pair{"Softmax", Values{}}, {"TopK", {{"k", 50}}}}) {
     const PreparedCall call =
         gpu.load(name).prepare({.inputs = {{"x", x}}, .arguments = arguments});
-    const std::string& wgsl = gpu::plan_of(call).passes.at(0).wgsl;
+    const std::string& wgsl = api::plan_of(call).passes.at(0).wgsl;
     CHECK(wgsl.find("var<workgroup>") != std::string::npos);
-    CHECK(gpu::native::adapt_wgsl(name, wgsl, {.backend = "vulkan"}).find("wgk_zero") ==
+    CHECK(gpu::backend::adapt_wgsl(name, wgsl, {.backend = "vulkan"}).find("wgk_zero") ==
           std::string::npos);
   }
 }

@@ -87,11 +87,11 @@ TEST_CASE("zero-dimensional and empty arrays") {
 }
 
 TEST_CASE("each type code gives its type, and is written back as it came") {
-  const std::map<std::string, DType> codes{{"<f2", DType::float16}, {"<f4", DType::float32},
-                                           {"|i1", DType::int8},    {"<i2", DType::int16},
-                                           {"<i4", DType::int32},   {"<i8", DType::int64},
-                                           {"|u1", DType::uint8},   {"<u4", DType::uint32},
-                                           {"<u8", DType::uint64},  {"|b1", DType::boolean}};
+  const std::map<std::string, DType> codes{
+      {"<f2", DType::float16}, {"<f4", DType::float32}, {"|i1", DType::int8},
+      {"<i2", DType::int16},   {"<i4", DType::int32},   {"<i8", DType::int64},
+      {"|u1", DType::uint8},   {"<u4", DType::uint32},  {"<u8", DType::uint64},
+      {"<u2", DType::uint16},  {"|b1", DType::boolean}};
   for (const auto& [code, dtype] : codes) {
     CHECK(parse_npy(npy(code, "(0,)"), "x.npy").dtype == dtype);
     const std::string header = npy_header(dtype, {7});
@@ -148,7 +148,6 @@ TEST_CASE("what is not a tensor is named") {
   CHECK(refusal("PK\x03\x04 and so on") == Contains(".npz"));
   CHECK(refusal("version https://git-lfs.github.com/spec/v1\n") == Contains("Git LFS"));
   CHECK(refusal(npy("<f4", "()", "False", 4)) == Contains("version 4"));
-  CHECK(refusal(npy("<u2", "(0,)")) == Contains("uint16"));
   CHECK(refusal(npy("|O", "(0,)")) == Contains("Python objects"));
   CHECK(refusal(with_header("{'descr': [('a', '<f4')]}")) == Contains("structured"));
   CHECK(refusal(with_header("{'descr': '<f4', 'shape': ()}")) == Contains("fortran_order"));

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
+#include "core/wgsl_tokens.hpp"
 #include "jinja/expression.hpp"
 #include "plan/helpers.hpp"
-#include "plan/wgsl_tokens.hpp"
 
 namespace wgk::plan::test {
 namespace {

@@ -11,11 +11,11 @@
 #include <set>
 #include <tuple>
 
+#include "api/internal.hpp"
 #include "core/device_json.hpp"
 #include "core/fail.hpp"
 #include "core/files.hpp"
-#include "gpu/internal.hpp"
-#include "gpu/storage.hpp"
+#include "core/storage.hpp"
 #include "package/catalog.hpp"
 #include "plan/export.hpp"
 #include "testing/reach.hpp"
@@ -84,7 +84,7 @@ void keep_sample(const Suite& suite, Accepted& accepted) {
   }
 }
 
-gpu::Layout layout_of(const plan::Port& port) { return {port.type.dtype, gpu::storage_of(port)}; }
+Layout layout_of(const plan::Port& port) { return {port.type.dtype, plan::storage_of(port)}; }
 
 void write_call(const Suite& suite, const Case& test, const std::string& variant,
                 const fs::path& folder) {
@@ -98,7 +98,7 @@ void write_call(const Suite& suite, const Case& test, const std::string& variant
       std::span<const std::byte> bytes = inputs.at(port.name).bytes;
       std::vector<std::uint32_t> words;
       if (!layout_of(port).is_direct()) {
-        words = gpu::to_words(layout_of(port), bytes, gpu::Overflow::refuse);
+        words = to_words(layout_of(port), bytes, Overflow::refuse);
         bytes = std::as_bytes(std::span(words));
       }
       files.add(folder / (port.name + ".input"),
@@ -146,7 +146,7 @@ HostTensor read_output(const plan::Port& port, const fs::path& file) {
     std::ranges::copy(std::as_bytes(std::span(words)).first(tensor.bytes.size()),
                       tensor.bytes.begin());
   } else {
-    gpu::from_words(layout_of(port), std::span(words).first(count), tensor.bytes);
+    from_words(layout_of(port), std::span(words).first(count), tensor.bytes);
   }
   return tensor;
 }

@@ -1,0 +1,2 @@
+# The direction of includes.
+python3 scripts/check_layers.py

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plan/planner.hpp"
+#include "wgk/device.hpp"
+
+// What the test runner, the benchmark and the commands need beyond the public API.
+namespace wgk::api {
+
+using package::PackagePtr;
+
+/// Each kernel made here has a plan cache of its own, so keep it.
+Kernel make_kernel(const Device& device, PackagePtr package);
+
+const PackagePtr& package_of(const Kernel& kernel);
+const plan::Planner& planner_of(const Kernel& kernel);
+const plan::Plan& plan_of(const PreparedCall& call);
+
+using plan::Choice;
+using plan::Chooser;
+/// Asked, under the device's lock, once for each new request that forces no variant.
+void set_chooser(const Device& device, Chooser chooser);
+
+/// A buffer holding `bytes` (a multiple of 4), as a uint32 tensor to take views of.
+Tensor upload_raw(const Device& device, std::span<const std::byte> bytes);
+/// A tensor `offset` bytes into `whole`, sharing its buffer.
+Tensor view(const Tensor& whole, std::uint64_t offset, DType dtype, Shape shape,
+            Storage storage = Storage::plain);
+/// All `byte_size()` bytes, as they lie in the buffer.
+std::vector<std::byte> read_raw(const Tensor& tensor);
+void write_raw(const Tensor& tensor, std::span<const std::byte> bytes);
+/// Fills each scratch buffer with `word`, after the calls made so far.
+void poison_scratch(const PreparedCall& call, std::uint32_t word);
+
+}  // namespace wgk::api

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <utility>
+
+#include "wgk/error.hpp"
+
+namespace wgk {
+
+/// The end of something that goes on elsewhere: on the GPU, or in a compiler. Copies share it, so a
+/// callback may complete it on any thread, and after everyone has stopped waiting.
+class Signal {
+ public:
+  enum class Source { device, compiler };
+
+  /// Complete already, with no error.
+  Signal() = default;
+  explicit Signal(Source source) : state_(std::make_shared<State>()) { state_->source = source; }
+
+  /// At most once.
+  void complete(std::optional<Error> error = {}) const {
+    state_->error = std::move(error);
+    state_->is_complete = true;
+  }
+
+  [[nodiscard]] bool is_complete() const { return !state_ || state_->is_complete; }
+  /// Null if it succeeded, or is not complete yet.
+  [[nodiscard]] const Error* error() const {
+    return state_ && state_->is_complete && state_->error ? &*state_->error : nullptr;
+  }
+  [[nodiscard]] bool is_from_compiler() const {
+    return state_ && state_->source == Source::compiler;
+  }
+
+  /// A copy on the heap, as a C callback's user data. The callback must `claim` it.
+  [[nodiscard]] void* lend() const { return new Signal(*this); }
+  static Signal claim(void* lent) { return *std::unique_ptr<Signal>(static_cast<Signal*>(lent)); }
+
+ private:
+  struct State {
+    Source source = Source::device;
+    std::optional<Error> error;
+    std::atomic<bool> is_complete = false;
+  };
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace wgk

@@ -1,0 +1,173 @@
+#include "runtime/calls.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace wgk::runtime {
+namespace {
+
+// The caller's tensor for a port, or none.
+Tensor given_tensor(const Call& call, const plan::Port& port) {
+  const auto output = call.outputs.find(port.name);
+  if (!port.is_input) {
+    return output == call.outputs.end() ? Tensor() : output->second;
+  }
+  const Tensor& input = call.inputs.at(port.name);
+  if (output != call.outputs.end() &&
+      Access::state(output->second).range != Access::state(input).range) {
+    fail(ErrorCode::invalid_argument,
+         R"("{}" is updated in place, so its input and its output must be one tensor)", port.name);
+  }
+  return input;
+}
+
+Layout layout_of(const plan::Port& port) { return {port.type.dtype, storage_of(port)}; }
+
+bool fits(const Tensor& given, const plan::Port& port) {
+  return given && Access::state(given).layout == layout_of(port);
+}
+
+/// A program with its tensors and scratch. Nothing of it is queued yet.
+struct BoundCall {
+  Places places;
+  Tensors outputs;
+  std::vector<std::shared_ptr<const void>> held;
+  std::vector<WorkPtr> pieces;
+};
+
+enum class Use { once, prepared };
+
+Task<Tensor> converted_input(const ContextPtr& context, const plan::Port& port,
+                             const Tensor& given) {
+  const Tensor tensor =
+      co_await new_tensor(context, layout_of(port), port.type.shape, Contents::from_host);
+  const bool saturates = port.narrowing == plan::Port::Narrowing::saturating;
+  try {
+    co_await convert(Access::state(given), Access::state(tensor),
+                     saturates ? Overflow::saturate : Overflow::refuse);
+  } catch (const Error& error) {
+    throw prefixed(fmt::format(R"(input "{}")", port.name), error);
+  }
+  co_return tensor;
+}
+
+// A prepared call's memory is fresh: the caller may submit it ahead of pending calls that use the
+// pool's.
+Task<BoundCall> bind_call(const ContextPtr& context, const std::string& name,
+                          const ProgramPtr& program, const Call& call, Use use) {
+  const Contents overwritten = use == Use::once ? Contents::from_shader : Contents::zeros;
+  BoundCall bound;
+  for (const plan::Port& port : program->plan->ports) {
+    Tensor tensor = given_tensor(call, port);
+    if (tensor && !fits(tensor, port) && use == Use::prepared) {
+      fail(ErrorCode::invalid_argument,
+           R"("{}" is stored as {} but must be stored as {}; a prepared call converts nothing)",
+           port.name, storage_name(Access::state(tensor).layout), storage_name(layout_of(port)));
+    }
+    if (!fits(tensor, port) && port.is_input) {
+      tensor = co_await converted_input(context, port, tensor);
+    } else if (!fits(tensor, port)) {
+      const Contents contents =
+          program->writes_port[bound.places.ports.size()] ? overwritten : Contents::zeros;
+      tensor = co_await new_tensor(context, layout_of(port), port.type.shape, contents);
+    }
+    bound.places.ports.push_back(Access::state(tensor).range);
+    bound.held.push_back(Access::state(tensor).lease);
+    if (port.is_output) {
+      bound.outputs.emplace(port.name, std::move(tensor));
+    }
+  }
+  std::shared_ptr<const gpu::Alarm> alarm;
+  for (const plan::Scratch& scratch : program->plan->scratch) {
+    if (scratch.id == plan::alarm_id) {
+      alarm = program->alarm && use == Use::once ? program->alarm
+                                                 : make_alarm(*context, {alarm_message(name)});
+      program->alarm = use == Use::once ? alarm : program->alarm;
+      bound.places.scratch.push_back(alarm->word(0));
+    } else {
+      const LeasePtr leased = co_await lease(context, scratch.bytes, overwritten);
+      bound.places.scratch.push_back({leased->buffer(), 0, scratch.bytes});
+      bound.held.push_back(leased);
+    }
+  }
+  bound.pieces = bind_cached(*context, name, program, bound.places, alarm);
+  co_return bound;
+}
+
+Task<ProgramPtr> program_for(const KernelState& kernel, const Call& call) {
+  try {
+    check_owner(kernel.context, call.inputs);
+    check_owner(kernel.context, call.outputs);
+  } catch (const Error& error) {
+    throw prefixed(kernel.programs->package()->manifest().name, error);
+  }
+  return kernel.programs->get(*kernel.context, call);
+}
+
+}  // namespace
+
+Task<> enqueue(gpu::Queue& queue, std::vector<WorkPtr> pieces) {
+  for (const WorkPtr& piece : pieces) {
+    queue.push(piece);
+    if (piece != pieces.back()) {
+      co_await queue.drain();
+    }
+  }
+  co_await queue.keep_up();
+}
+
+// A package's errors begin with its name already. Those of this layer get it here.
+Task<Tensors> call(const KernelState& kernel, const Call& call) {
+  const std::string& name = kernel.programs->package()->manifest().name;
+  const ProgramPtr program = co_await program_for(kernel, call);
+  try {
+    BoundCall bound = co_await bind_call(kernel.context, name, program, call, Use::once);
+    co_await enqueue(kernel.context->queue, std::move(bound.pieces));
+    // Results that were computed in the port's storage move into the caller's tensors.
+    for (const plan::Port& port : program->plan->ports) {
+      if (const Tensor given = port.is_output ? given_tensor(call, port) : Tensor();
+          given && !fits(given, port)) {
+        const Tensor computed = std::exchange(bound.outputs.at(port.name), given);
+        co_await convert(Access::state(computed), Access::state(given), Overflow::refuse);
+      }
+    }
+    co_return std::move(bound.outputs);
+  } catch (const Error& error) {
+    throw prefixed(name, error);
+  }
+}
+
+Task<std::shared_ptr<PreparedState>> prepare(const KernelState& kernel, const Call& call) {
+  const std::string& name = kernel.programs->package()->manifest().name;
+  const ProgramPtr program = co_await program_for(kernel, call);
+  try {
+    if (std::ranges::any_of(program->plan->passes, &plan::Pass::submit_after)) {
+      fail(ErrorCode::unsupported,
+           R"(variant "{}" has a pass with submitAfter, and a prepared call submits nothing)",
+           program->plan->variant);
+    }
+    BoundCall bound = co_await bind_call(kernel.context, name, program, call, Use::prepared);
+    auto prepared =
+        std::make_shared<PreparedState>(PreparedState{.context = kernel.context,
+                                                      .work = bound.pieces.front(),
+                                                      .outputs = std::move(bound.outputs),
+                                                      .variant = program->plan->variant,
+                                                      .scratch = std::move(bound.places.scratch),
+                                                      .program = program,
+                                                      .held = std::move(bound.held)});
+    for (const gpu::Dispatch& dispatch : prepared->work->dispatches) {
+      prepared->dispatch_names.push_back(program->steps[dispatch.step].pass->name);
+    }
+    // A fault that shows only on encoding would otherwise show in the caller's encoder.
+    if (!program->is_validated) {
+      co_await kernel.context->queue.rehearse(prepared->work);
+      program->is_validated = true;
+    }
+    co_return prepared;
+  } catch (const Error& error) {
+    throw prefixed(name, error);
+  }
+}
+
+}  // namespace wgk::runtime

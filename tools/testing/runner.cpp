@@ -1,0 +1,234 @@
+#include "testing/runner.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <set>
+
+#include "api/internal.hpp"
+#include "core/fail.hpp"
+#include "core/names.hpp"
+#include "plan/planner.hpp"
+#include "testing/guarded.hpp"
+#include "testing/parallel.hpp"
+#include "testing/reach.hpp"
+
+namespace wgk::testing {
+namespace {
+
+/// Neighbouring cases tend to share pipelines, so a device takes several at a time.
+constexpr std::size_t cases_in_turn = 4;
+
+/// A case on its way through the runner.
+struct Trial {
+  const Case* test = nullptr;
+  std::size_t index = 0;
+  std::string chosen;
+  std::vector<std::string> variants;  ///< Those left to run.
+  std::optional<std::string> skipped;
+  std::vector<Finding> failures;
+  std::size_t runs = 0;
+
+  /// Turns what `step` throws into a failure.
+  void attempt(const std::string& variant, const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      failures.push_back({test->name, variant, error.what()});
+    }
+  }
+};
+
+std::string chosen_variant(const plan::Planner& planner, const plan::Request& request) {
+  const std::vector<plan::Verdict> verdicts = planner.explain(request);
+  const auto found =
+      std::ranges::find(verdicts, plan::Verdict::Status::chosen, &plan::Verdict::status);
+  return found == verdicts.end() ? "" : found->variant;
+}
+
+void check_refusal(const plan::Planner& planner, Trial& trial) {
+  const plan::Request request = request_for(planner, *trial.test);
+  std::string outcome;
+  try {
+    trial.chosen = chosen_variant(planner, request);
+    outcome = "accepted by " + planner.plan(request).variant;
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find(*trial.test->refusal) != std::string_view::npos) {
+      return;
+    }
+    outcome = fmt::format("refused with {:?}", std::string_view(error.what()));
+  }
+  fail(ErrorCode::invalid_argument, "{}, wanted an error that contains {:?}", outcome,
+       *trial.test->refusal);
+}
+
+/// Settles all that needs no device: skips, refusals, and the variants to run.
+void plan_trial(const plan::Planner& planner, const RunOptions& options, Trial& trial) {
+  trial.skipped = reason_to_skip(planner, *trial.test);
+  if (trial.skipped) {
+    return;
+  }
+  if (trial.test->refusal) {
+    check_refusal(planner, trial);
+    return;
+  }
+  const plan::Request request = request_for(planner, *trial.test);
+  trial.variants = planner.accepting_variants(request);
+  if (!options.variant.empty()) {
+    std::erase_if(trial.variants, [&](const std::string& id) { return id != options.variant; });
+    if (trial.variants.empty()) {
+      trial.skipped = fmt::format("{} does not accept it", options.variant);
+    }
+  } else if (options.coverage != Coverage::every) {
+    trial.chosen = chosen_variant(planner, request);
+  }
+}
+
+void thin_out(std::vector<Trial>& trials, Coverage coverage) {
+  std::set<std::pair<std::string, std::vector<DType>>> seen;
+  for (Trial& trial : trials) {
+    std::vector<DType> types;
+    types.reserve(trial.test->inputs.size());
+    for (const auto& [name, input] : trial.test->inputs) {
+      types.push_back(input.type.dtype);
+    }
+    std::erase_if(trial.variants, [&](const std::string& id) {
+      const bool is_new = seen.emplace(id, types).second;
+      return id != trial.chosen && (coverage == Coverage::chosen || !is_new);
+    });
+  }
+}
+
+std::optional<std::string> unchecked_output(const std::vector<plan::Port>& ports,
+                                            const Expectation& expectation) {
+  for (const plan::Port& port : ports) {
+    if (port.is_output && !expectation.outputs.contains(port.name)) {
+      return fmt::format("the case states no data for {}, and the operator has no reference",
+                         port.name);
+    }
+  }
+  return std::nullopt;
+}
+
+void run_trial(const Device& device, const Kernel& kernel, Trial& trial) {
+  const plan::Planner& planner = api::planner_of(kernel);
+  const plan::Request request = request_for(planner, *trial.test);
+  const HostTensors inputs = make_inputs(planner, *trial.test);
+  const Expectation expectation = expectation_for(planner, *trial.test, inputs);
+  trial.skipped = unchecked_output(planner.ports(request), expectation);
+  if (trial.skipped) {
+    trial.variants.clear();
+    return;
+  }
+  GuardedCalls calls(device, kernel, request, {&inputs, 1}, trial.index);
+  for (const std::string& variant : trial.variants) {
+    trial.attempt(variant, [&] {
+      const Outcome outcome = std::move(calls.run(variant).front());
+      ++trial.runs;
+      if (const auto wrong =
+              outcome.fault ? outcome.fault : first_mismatch(expectation, outcome.outputs)) {
+        trial.failures.push_back({trial.test->name, variant, *wrong});
+      }
+    });
+  }
+}
+
+std::vector<Trial> plan_trials(const plan::Planner& planner, const std::vector<Case>& cases,
+                               const RunOptions& options) {
+  std::vector<std::string> ids;
+  for (const package::Variant& variant : planner.package().manifest().variants) {
+    ids.push_back(variant.id);
+  }
+  if (!options.variant.empty() && std::ranges::find(ids, options.variant) == ids.end()) {
+    fail(ErrorCode::invalid_argument, "{}: {}", planner.package().id(),
+         unknown_name("variant", options.variant, ids));
+  }
+  std::vector<Trial> trials;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    if (cases[i].name.find(options.filter) != std::string::npos) {
+      trials.push_back({&cases[i], i});
+    }
+  }
+  parallel_ranges(trials.size(), 1, [&](std::size_t i, std::size_t) {
+    trials[i].attempt("", [&] { plan_trial(planner, options, trials[i]); });
+  });
+  if (options.variant.empty() && options.coverage != Coverage::every) {
+    thin_out(trials, options.coverage);
+  }
+  return trials;
+}
+
+Report report_of(const std::vector<Trial>& trials) {
+  Report report;
+  for (const Trial& trial : trials) {
+    report.runs += trial.runs;
+    report.failures.insert(report.failures.end(), trial.failures.begin(), trial.failures.end());
+    if (trial.skipped) {
+      report.skipped.push_back({trial.test->name, "", *trial.skipped});
+    } else {
+      ++(trial.failures.empty() ? report.passed : report.failed);
+    }
+  }
+  return report;
+}
+
+std::set<std::string> reached_by(const std::vector<Trial>& trials) {
+  std::set<std::string> reached;
+  for (const Trial& trial : trials) {
+    reached.insert(trial.variants.begin(), trial.variants.end());
+    if (trial.test->refusal) {
+      reached.insert(trial.chosen);
+    }
+  }
+  return reached;
+}
+
+}  // namespace
+
+unsigned threads_for(const DeviceInfo& device, unsigned asked) {
+  // A software adapter spreads its own work over the cores, and would compile each shader again.
+  const unsigned usual = device.is_software ? 1 : core_count();
+  return asked == 0 ? usual : asked;
+}
+
+Runner::Runner(RunOptions options) : options_(std::move(options)) {
+  const Device first(options_.device);
+  devices_.resize(threads_for(first.info(), options_.threads));
+  devices_.front() = first;
+  options_.device.quiet = true;
+}
+
+Report Runner::run(const package::PackagePtr& package, const std::vector<Case>& cases) {
+  std::vector<Trial> trials = plan_trials(plan::Planner(package, device_info()), cases, options_);
+  std::atomic<std::size_t> next = 0;
+  std::mutex progress_mutex;
+  std::size_t done = 0;
+  const std::size_t turns = ceil_div(trials.size(), cases_in_turn);
+  on_threads(static_cast<unsigned>(std::min(devices_.size(), turns)), [&](unsigned thread) {
+    std::optional<Device>& device = devices_[thread];
+    if (!device) {
+      device.emplace(options_.device);
+    }
+    const Kernel kernel = api::make_kernel(*device, package);
+    for (std::size_t turn = next++; turn < turns; turn = next++) {
+      const std::size_t end = std::min(trials.size(), (turn + 1) * cases_in_turn);
+      for (std::size_t i = turn * cases_in_turn; i < end; ++i) {
+        if (!trials[i].variants.empty()) {
+          trials[i].attempt("", [&] { run_trial(*device, kernel, trials[i]); });
+        }
+        if (options_.progress) {
+          const std::scoped_lock lock(progress_mutex);
+          options_.progress(++done, trials.size());
+        }
+      }
+    }
+  });
+  Report report = report_of(trials);
+  if (options_.require_every_variant && options_.variant.empty() && options_.filter.empty() &&
+      options_.coverage != Coverage::chosen) {
+    report_unreached(package, device_info(), cases, reached_by(trials), report);
+  }
+  return report;
+}
+
+}  // namespace wgk::testing
