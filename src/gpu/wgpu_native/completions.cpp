@@ -19,8 +19,9 @@
 namespace wgk::gpu::backend {
 namespace {
 
-// Labels what a compiling thread makes, whose errors land in whichever scope is open.
-constexpr std::string_view unscoped_label = "wgk: unscoped";
+// Begins the labels of what a compiling thread makes, whose errors land in whichever scope is open.
+constexpr std::string_view unscoped_label = "wgk/";
+constexpr std::string_view unscoped_error = ", label = 'wgk/";
 // Another thread's poll may take the callback that tells, and not have run it yet.
 constexpr int instance_probes = 8;
 
@@ -84,7 +85,7 @@ Caught pop_scopes(WGPUDevice device) {
   const auto receive = [](WGPUPopErrorScopeStatus, WGPUErrorType type, WGPUStringView text, void*,
                           void*) {
     const std::string_view message = from_wgpu(text);
-    caught.has_stray |= message.find(unscoped_label) != std::string_view::npos;
+    caught.has_stray |= message.find(unscoped_error) != std::string_view::npos;
     if (type != WGPUErrorType_NoError && !caught.error) {
       caught.error = to_error(type, message);
     }
@@ -110,7 +111,7 @@ void count_compiles(WGPUDevice device, int change) {
 
 // A scope would keep other threads out, so one is taken only to learn why a compile failed.
 void compile_here(WGPUDevice device, const Shader& shader, Pipeline& pipeline) {
-  create_pipeline(device, shader, unscoped_label, pipeline);
+  create_pipeline(device, shader, std::string(unscoped_label) + shader.name, pipeline);
   const auto probe = [&] {
     const Owned<WGPUBindGroupLayout> layout(
         wgpuComputePipelineGetBindGroupLayout(pipeline.handle.get(), 0));
