@@ -11,7 +11,11 @@
 #include <vector>
 
 #include "plan/planner.hpp"
-#include "wgk/device.hpp"
+#include "wgk/model.hpp"
+
+namespace wgk::compile {
+struct Schedule;
+}
 
 // What the test runner, the benchmark and the commands need beyond the public API.
 namespace wgk::api {
@@ -29,6 +33,15 @@ using plan::Choice;
 using plan::Chooser;
 /// Asked, under the device's lock, once for each new request that forces no variant.
 void set_chooser(const Device& device, Chooser chooser);
+
+using HostTensors = std::map<std::string, HostTensor>;
+/// Throws what a run would, for inputs of the wrong names, types or shapes.
+void check_inputs(const ModelFile& file, const HostTensors& inputs);
+/// What a run would do, until it first reads a value back. `profile` is a file, or empty.
+compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
+                              const DeviceInfo& device, const std::string& profile);
+/// With those that clear scratch.
+std::size_t dispatch_count(const plan::Plan& plan);
 
 /// A buffer holding `bytes` (a multiple of 4), as a uint32 tensor to take views of.
 Tensor upload_raw(const Device& device, std::span<const std::byte> bytes);

@@ -41,11 +41,11 @@ void PreparedCall::record(WGPUComputePassEncoder pass) const {
     if (const gpu::Failure failure = range.failure()) {
       throw Error(*failure);
     }
-    range.buffer->is_recorded = true;
+    range.buffer->is_single_use = true;
   }
   for (const gpu::Range& range : work.writes) {
     range.set_failure(nullptr);
-    range.buffer->is_recorded = true;
+    range.buffer->is_single_use = true;
     if (work.alarm && range.buffer != work.alarm->buffer) {
       range.buffer->recorded_alarm = work.alarm;
     }

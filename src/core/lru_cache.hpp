@@ -53,6 +53,13 @@ class LruCache {
     });
   }
 
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (const Entry& entry : entries_) {
+      visit(entry.value);
+    }
+  }
+
   [[nodiscard]] std::size_t weight() const { return weight_; }
 
   void clear() {

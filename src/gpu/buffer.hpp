@@ -26,9 +26,9 @@ struct Buffer {
   std::uint64_t size = 0;
   /// The caller has the handle: it is never reused, and is checked before each submit.
   bool shared = false;
-  /// The caller has commands that use it: it is never reused.
-  bool is_recorded = false;
-  /// What those commands may raise, to be looked at before each read.
+  /// It is never reused: the caller has commands that use it, or nothing will want its size again.
+  bool is_single_use = false;
+  /// What the caller's commands may raise, to be looked at before each read.
   std::shared_ptr<const Alarm> recorded_alarm;
   /// The number of the last batch of calls that uses it.
   std::uint64_t last_batch = 0;

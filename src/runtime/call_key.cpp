@@ -1,69 +1,24 @@
 #include "runtime/call_key.hpp"
 
-#include <array>
-#include <bit>
-#include <concepts>
-#include <ranges>
-
+#include "plan/key.hpp"
 #include "runtime/tensors.hpp"
 
 namespace wgk::runtime {
-namespace {
-
-// Every sequence starts with its length and every value with its kind, so no two keys run together.
-class KeyWriter {
- public:
-  KeyWriter() { bytes_.reserve(256); }
-
-  template <class T>
-    requires std::is_arithmetic_v<T> || std::is_enum_v<T>
-  void add(T number) {
-    bytes_.append(std::bit_cast<std::array<char, sizeof(T)>>(number).data(), sizeof(T));
-  }
-
-  template <std::ranges::sized_range Items>
-  void add(const Items& items) {
-    add(items.size());
-    for (const auto& item : items) {
-      add(item);
-    }
-  }
-
-  template <class Name, class T>
-  void add(const std::pair<Name, T>& named) {
-    add(named.first);
-    add(named.second);
-  }
-
-  void add(std::monostate /*none*/) {}
-
-  void add(const Value& value) {
-    add(value.data().index());
-    std::visit([this](const auto& data) { add(data); }, value.data());
-  }
-
-  void add(const Tensor& tensor) {
-    const TensorState& state = Access::state(tensor);
-    add(state.layout.dtype);
-    add(state.shape);
-  }
-
-  std::string take() { return std::move(bytes_); }
-
- private:
-  std::string bytes_;
-};
-
-}  // namespace
 
 std::string key_of(const Call& call) {
   const auto& [inputs, attributes, arguments, wanted, outputs, tunables, variant] = call;
-  KeyWriter key;
-  key.add(inputs);
+  plan::KeyWriter key;
+  for (const Tensors* tensors : {&inputs, &outputs}) {
+    key.add(tensors->size());
+    for (const auto& [name, tensor] : *tensors) {
+      key.add(name);
+      key.add(Access::state(tensor).layout.dtype);
+      key.add(Access::state(tensor).shape);
+    }
+  }
   key.add(attributes);
   key.add(arguments);
   key.add(wanted);
-  key.add(outputs);
   key.add(tunables);
   key.add(variant);
   return key.take();

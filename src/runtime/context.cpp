@@ -18,8 +18,9 @@ constexpr std::size_t max_loaded_packages = 512;
 }  // namespace
 
 Context::Context(gpu::backend::OpenDevice opened, WGPUAdapter adapter, WGPUInstance instance,
-                 Budget budget)
+                 Budget its_budget)
     : forks_at_opening(gpu::backend::fork_count()),
+      budget(its_budget),
       device(std::move(opened)),
       info(gpu::describe(handle(), adapter)),
       queue(instance, device, info, statistics),

@@ -34,7 +34,7 @@ struct BoundWork {
 struct Context {
   /// `adapter` and `instance` may be null.
   Context(gpu::backend::OpenDevice opened, WGPUAdapter adapter, WGPUInstance instance,
-          Budget budget);
+          Budget its_budget);
 
   /// Completes `info`. Await it once, before any other use.
   Task<> measure();
@@ -56,6 +56,7 @@ struct Context {
   [[nodiscard]] bool is_inherited() const { return gpu::backend::fork_count() != forks_at_opening; }
 
   unsigned forks_at_opening;
+  Budget budget;
   /// Recursive because a tensor, which takes it to give back its buffer, may die under it.
   std::recursive_timed_mutex mutex;
   gpu::backend::OpenDevice device;

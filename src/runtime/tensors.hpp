@@ -5,7 +5,7 @@
 
 #include "core/storage.hpp"
 #include "runtime/context.hpp"
-#include "wgk/device.hpp"
+#include "wgk/model.hpp"
 
 namespace wgk::runtime {
 
@@ -29,6 +29,9 @@ struct Access {
   static const ContextPtr& context(const Device& device) { return device.context_; }
   static KernelState& state(const Kernel& kernel) { return *kernel.state_; }
   static PreparedState& state(const PreparedCall& call) { return *call.state_; }
+  static const std::shared_ptr<const LoadedModel>& state(const ModelFile& file) {
+    return file.state_;
+  }
   /// Throws for a default-constructed tensor.
   static const TensorState& state(const Tensor& tensor);
 };

@@ -10,6 +10,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/interrupts.hpp"
+#include "cli/model_call.hpp"
 #include "core/names.hpp"
 
 namespace wgk::cli {
@@ -107,15 +108,25 @@ void add_timing(CLI::App& app, Options& options) {
   app.add_flag("--idle", options.idle, "Let the GPU idle between measurements");
 }
 
+void add_model(CLI::App& app, Options& options) {
+  app.get_option("OP")->description(app.get_option("OP")->get_description() +
+                                    "; or a model, as FILE.onnx or org/name:path");
+  add_repeatable(app, "--package", options.packages, "FOLDER",
+                 "In a model, run this package in place of the built-in one");
+  app.add_flag("--no-fuse", options.no_fuse, "Run each node of a model by itself");
+}
+
 void declare_run(CLI::App& app, Options& options) {
   add_repeatable(app, "-o,--output", options.outputs, "NAME=FILE",
                  "Write an output as .npy, or print it if FILE is -");
   add_call(app, options);
+  add_model(app, options);
 }
 
 void declare_explain(CLI::App& app, Options& options) {
   app.add_flag("--wgsl", options.wgsl, "Also print each pass's shader");
   add_planned_call(app, options);
+  add_model(app, options);
 }
 
 void declare_export(CLI::App& app, Options& options) {
@@ -149,6 +160,7 @@ void declare_test(CLI::App& app, Options& options) {
 
 void declare_bench(CLI::App& app, Options& options) {
   add_timing(app, options);
+  add_model(app, options);
   add_choice(app, options);
   app.get_option("--tunable")->description("Set a tunable, or try each of NAME=A,B,C");
   add_profile(app, options);
@@ -191,18 +203,23 @@ struct Command {
   void (*declare)(CLI::App&, Options&);
   Status (*run)(const Options&);
   const char* examples;
+  Status (*run_on_model)(const Options&) = nullptr;
 };
 
 constexpr std::array commands{
-    Command{"run", "Run an operator", declare_run, run_command, R"(
+    Command{"run", "Run an operator or a model", declare_run, run_command, R"(
   wgk run Softmax x='[1,2,3]'
   wgk run TopK x=logits.npy k=5 -o values=v.npy -o indices=i.npy
   wgk run LayerNormalization x=x.npy scale=model.safetensors:ln_f.weight -o y=y.npy
-  wgk run ReduceSumSquare x=int32:'[[1,2],[3,4]]' axes='[0]' keepdims=0)"},
+  wgk run ReduceSumSquare x=int32:'[[1,2],[3,4]]' axes='[0]' keepdims=0
+  wgk run model.onnx inputs.npz -o logits=logits.npy)",
+            run_model_command},
     Command{"explain", "Show the variant that a call takes, and why not the others",
             declare_explain, explain_command, R"(
   wgk explain Softmax x=random:float16:384x151936
-  wgk explain TopK x=random:float32:1x151936 k=50 --without subgroups --wgsl)"},
+  wgk explain TopK x=random:float32:1x151936 k=50 --without subgroups --wgsl
+  wgk explain model.onnx input_ids=random:int64:1x128)",
+            explain_model_command},
     Command{"list", "List the operators, or describe one", declare_list, list_command, R"(
   wgk list
   wgk list TopK)"},
@@ -216,7 +233,9 @@ constexpr std::array commands{
     Command{"bench", "Time operators against the speed of a copy", declare_bench, bench_command, R"(
   wgk bench Softmax
   wgk bench TopK x=random:float32:1x151936 k=50 --passes
-  wgk bench Softmax --variants --batch-ms 2)"},
+  wgk bench Softmax --variants --batch-ms 2
+  wgk bench model.onnx input_ids=random:int64:1x128)",
+            bench_model_command},
     Command{"tune", "Find the fastest variants and tunables on this device", declare_tune,
             tune_command, R"(
   wgk tune Softmax -o profile.json
@@ -273,6 +292,18 @@ void refuse_extras(const CLI::App& app) {
   }
 }
 
+Status dispatch(const Command& command, const Options& options) {
+  const std::string& subject =
+      options.op.empty() && !options.words.empty() ? options.words.front() : options.op;
+  if (command.run_on_model != nullptr && names_model(subject)) {
+    return command.run_on_model(options);
+  }
+  if (!options.packages.empty() || options.no_fuse) {
+    throw UsageError("--package and --no-fuse are for models");
+  }
+  return command.run(options);
+}
+
 Status parse_and_run(int argc, const char* const* argv, std::string& help_command) {
   CLI::App app("Fast, portable GPU kernels for ONNX operators.", "wgk");
   app.get_formatter()->enable_footer_formatting(false);
@@ -300,7 +331,7 @@ Status parse_and_run(int argc, const char* const* argv, std::string& help_comman
   refuse_extras(app);
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (app.got_subcommand(commands[i].name)) {
-      return commands[i].run(options[i]);
+      return dispatch(commands[i], options[i]);
     }
   }
   fmt::print(stderr, "{}", app.help());

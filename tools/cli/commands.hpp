@@ -19,4 +19,8 @@ Status verify_command(const Options& options);
 Status pull_command(const Options& options);
 Status export_command(const Options& options);
 
+Status run_model_command(const Options& options);
+Status explain_model_command(const Options& options);
+Status bench_model_command(const Options& options);
+
 }  // namespace wgk::cli

@@ -32,6 +32,8 @@ struct Options {
 
   std::string op;
   std::vector<std::string> words;  ///< Operators, or NAME=VALUE, or for `bench` both.
+  std::vector<std::string> packages;
+  bool no_fuse = false;
   std::string cast;
   std::string variant;
   std::vector<std::string> tunables;  ///< NAME=VALUE

@@ -1,11 +1,10 @@
 #include "cli/typed_call.hpp"
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
 #include "cli/console.hpp"
-#include "cli/tensor_text.hpp"
+#include "cli/tensor_word.hpp"
 #include "cli/words.hpp"
 #include "core/elements.hpp"
 #include "core/fail.hpp"
@@ -15,77 +14,16 @@
 namespace wgk::cli {
 namespace {
 
-constexpr std::string_view random_prefix = "random:";
-
-bool is_file(std::string_view text) {
-  std::error_code ignored;
-  const auto status = std::filesystem::status(text, ignored);
-  return std::filesystem::exists(status) && !std::filesystem::is_directory(status);
-}
-
-/// TYPE:AxB, where no dimensions make a scalar.
-plan::TensorType parse_tensor_type(std::string_view text) {
-  const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos) {
-    fail(ErrorCode::invalid_argument, "expected a type and a shape, as in float32:2x3, not \"{}\"",
-         text);
-  }
-  plan::TensorType type{.dtype = parse_type(text.substr(0, colon))};
-  const std::string_view shape = text.substr(colon + 1);
-  for (const std::string_view part : split(shape, 'x')) {
-    if (const auto length = parse_number<std::int64_t>(part); length && *length >= 0) {
-      type.shape.push_back(*length);
-    } else if (!shape.empty()) {
-      fail(ErrorCode::invalid_argument, "\"{}\" is not a shape such as 2x3", shape);
-    }
-  }
-  element_count(type.shape);
-  return type;
-}
-
 testing::Data random_data(DType dtype, std::uint64_t seed) {
   return {.kind = is_float(dtype) ? testing::Data::Kind::normal : testing::Data::Kind::randint,
           .seed = seed};
 }
 
-bool is_inline(std::string_view text) {
-  const std::size_t start = text.find_first_not_of(' ');
-  return (start != std::string_view::npos && text[start] == '[' && !text.ends_with(".npy")) ||
-         parse_number<double>(text);
-}
-
-/// A file that exists comes first, so that any name works, whatever it looks like.
-HostTensor read_tensor(std::string_view text, const io::ReadOptions& options) {
-  if (is_file(text)) {
-    return text.ends_with(".safetensors") ? io::read_safetensor(text, "", options)
-                                          : io::read_npy(text, options);
-  }
-  if (is_inline(text)) {
-    return parse_tensor(options.cast.value_or(DType::float32), text);
-  }
-  const std::string_view head = text.substr(0, text.find(':'));
-  const std::string_view tail = text.substr(std::min(head.size() + 1, text.size()));
-  if (head != text && (parse_dtype(head) || (is_inline(tail) && !is_file(head) &&
-                                             head.find_first_of("./") == std::string_view::npos))) {
-    return parse_tensor(parse_type(head), tail);
-  }
-  for (std::size_t colon = text.rfind(':'); colon != std::string_view::npos && colon > 0;
-       colon = text.rfind(':', colon - 1)) {
-    if (is_file(text.substr(0, colon))) {
-      return io::read_safetensor(text.substr(0, colon), text.substr(colon + 1), options);
-    }
-  }
-  fail(ErrorCode::invalid_file,
-       "there is no file \"{}\", nor is that a tensor such as [1,2,3] or random:float32:2x3{}",
-       text, path_suggestion(head));
-}
-
 void set_input(TypedCall& call, const std::string& name, std::string_view text, std::uint64_t seed,
                const io::ReadOptions& options) {
-  if (text.starts_with(random_prefix) && !is_file(text)) {
-    const plan::TensorType type = parse_tensor_type(text.substr(random_prefix.size()));
-    call.random[name] = random_data(type.dtype, seed);
-    call.request.inputs[name] = type;
+  if (const std::optional<plan::TensorType> type = random_type(text)) {
+    call.random[name] = random_data(type->dtype, seed);
+    call.request.inputs[name] = *type;
     return;
   }
   const HostTensor header = read_tensor(text, {.cast = options.cast, .header_only = true});

@@ -1,0 +1,169 @@
+#include "compile/schedule.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "compile/kernels.hpp"
+#include "core/fail.hpp"
+#include "package/digest.hpp"
+#include "plan/key.hpp"
+
+namespace wgk::compile {
+namespace {
+
+using Kind = Schedule::Value::Kind;
+
+Readers count_readers(const graph::Part& part) {
+  const std::deque<Op>& ops = part.builder->ops();
+  Readers readers(ops.size());
+  for (const Ref& output : part.outputs) {
+    ++readers[output.op->number];
+  }
+  for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
+    for (const Ref& input : readers[op->number] == 0 ? std::span<const Ref>() : op->inputs) {
+      ++readers[input.op->number];
+    }
+  }
+  return readers;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const graph::Part& part, const Target& target)
+      : part_(part),
+        ops_(part.builder->ops()),
+        target_(target),
+        readers_(count_readers(part)),
+        first_value_(ops_.size()),
+        keys_(ops_.size()) {}
+
+  // From the outputs backwards, so that an op which a kernel has taken in is never asked for.
+  Schedule run() && {
+    for (const Op& op : ops_) {
+      if (readers_[op.number] != 0 && (op.is_fixed || op.constant)) {
+        keys_[op.number] = key_of(op);
+      }
+    }
+    for (const Ref& output : part_.outputs) {
+      Schedule::Value& value = schedule_.values[schedule_.outputs.emplace_back(value_of(output))];
+      if (value.kind == Kind::temporary) {
+        value = {Kind::output, {output.dtype(), output.shape()}, schedule_.outputs.size() - 1};
+      }
+    }
+    for (auto op = ops_.rbegin(); op != ops_.rend(); ++op) {
+      try {
+        add_step(*op);
+      } catch (const Error& error) {
+        throw prefixed(fmt::format("node {:.100?}", op->node), error);
+      }
+    }
+    std::ranges::reverse(schedule_.setup);
+    std::ranges::reverse(schedule_.steps);
+    schedule_.next = part_.next;
+    schedule_.needed = part_.needed;
+    plan_memory(schedule_);
+    return std::move(schedule_);
+  }
+
+ private:
+  [[nodiscard]] std::string key_of(const Op& op) const {
+    if (op.initializer != graph::absent) {
+      return fmt::format("{} ", op.initializer);
+    }
+    plan::KeyWriter key;
+    key.add(op.kind);
+    key.add(op.results);
+    key.add(op.package ? op.package->id() : op.function);
+    key.add(op.attributes);
+    key.add(op.request);
+    key.add(op.constant ? op.constant->bytes : std::span<const std::byte>());
+    for (const Ref& input : op.inputs) {
+      key.add(keys_[input.op->number]);
+      key.add(input.result);
+      key.add(input.view.shape);
+      key.add(input.view.strides);
+      key.add(input.view.offset);
+    }
+    return package::digest_of(key.take());
+  }
+
+  std::size_t value_of(const Ref& ref) {
+    const Op& op = *ref.op;
+    std::optional<std::size_t>& first = first_value_[op.number];
+    if (!first) {
+      first = schedule_.values.size();
+      for (std::size_t result = 0; result < op.results.size(); ++result) {
+        Schedule::Value value{op.kind == Op::Kind::input ? Kind::input : Kind::temporary,
+                              op.results[result], op.input};
+        if (!keys_[op.number].empty()) {
+          value = {Kind::weight, value.type, 0, keys_[op.number] + std::to_string(result),
+                   op.constant};
+        }
+        schedule_.values.push_back(std::move(value));
+      }
+    }
+    return *first + ref.result;
+  }
+
+  std::shared_ptr<plan::Plan> plan_for(const Kernel& kernel) {
+    plan::KeyWriter key;
+    key.add(kernel.package->id());
+    key.add(kernel.request);
+    std::shared_ptr<plan::Plan>& plan = plans_[key.take()];
+    if (!plan) {
+      plan = std::make_shared<plan::Plan>(target_.plan(kernel.package, kernel.request));
+    }
+    return plan;
+  }
+
+  void add_step(const Op& op) {
+    const std::optional<std::size_t> first = first_value_[op.number];
+    const auto has_elements = [](const plan::TensorType& type) {
+      return element_count(type.shape) != 0;
+    };
+    if (!first || op.inputs.empty() || std::ranges::none_of(op.results, has_elements)) {
+      return;
+    }
+    const auto results = std::span(schedule_.values).subspan(*first, op.results.size());
+    if (op.is_fixed && std::ranges::all_of(results, target_.holds, &Schedule::Value::key)) {
+      return;
+    }
+    const Kernel kernel =
+        kernel_for(op, part_.builder->fuses() ? &readers_ : nullptr, part_.builder->packages());
+    Schedule::Step step{op.node, kernel.summary, kernel.package->id(), plan_for(kernel)};
+    for (const plan::Port& port : step.plan->ports) {
+      const Ref& ref =
+          std::ranges::find(kernel.tensors, port.name, &std::pair<std::string, Ref>::first)->second;
+      step.ports.push_back(
+          {value_of(ref), static_cast<std::uint64_t>(ref.view.offset) * gpu_bytes(ref.dtype())});
+    }
+    for (const plan::Scratch& scratch : step.plan->scratch) {
+      step.scratch.push_back({schedule_.values.size()});
+      Schedule::Value& value = schedule_.values.emplace_back();
+      value.type = {DType::uint32, {static_cast<std::int64_t>(scratch.bytes / 4)}};
+      if (scratch.id == plan::alarm_id) {
+        value.kind = Kind::alarm;
+        value.index = schedule_.alarms.size();
+        schedule_.alarms.push_back(fmt::format("{} {:.100?}", kernel.summary, op.node));
+      }
+    }
+    (op.is_fixed ? schedule_.setup : schedule_.steps).push_back(std::move(step));
+  }
+
+  const graph::Part& part_;
+  const std::deque<Op>& ops_;
+  const Target& target_;
+  Readers readers_;
+  std::vector<std::optional<std::size_t>> first_value_;
+  std::vector<std::string> keys_;
+  std::unordered_map<std::string, std::shared_ptr<plan::Plan>> plans_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule schedule(const graph::Part& part, const Target& target) {
+  return Scheduler(part, target).run();
+}
+
+}  // namespace wgk::compile

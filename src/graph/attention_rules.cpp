@@ -1,0 +1,157 @@
+// Attention, spelt out. The builder fuses it, so the scores are stored only if they are an output.
+
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "graph/host.hpp"
+#include "graph/rules.hpp"
+
+namespace wgk::graph {
+namespace {
+
+enum Input : std::size_t { query, key, value, mask, past_key, past_value, lengths };
+
+constexpr double minus_infinity = -std::numeric_limits<double>::infinity();
+
+/// As [batch, heads, sequence, depth].
+Ref with_heads(NodeView& node, Input input, const char* attribute) {
+  const Ref& x = node[input];
+  const std::int64_t heads = node.integer(attribute, 0);
+  if (x.rank() == 4 && node[query].rank() == 4) {
+    return x;
+  }
+  if (x.rank() != 3 || node[query].rank() != 3 || heads < 1) {
+    fail(ErrorCode::invalid_argument, "shape {} needs rank 4, or rank 3 and {}, as Q has",
+         to_string(x.shape()), attribute);
+  }
+  const Shape& shape = x.shape();
+  return node.builder.transpose(
+      node.builder.reshape(x, {shape[0], shape[1], heads, shape[2] / heads}), {0, 2, 1, 3});
+}
+
+Ref positions(Builder& builder, Shape shape) {
+  Ints counted(static_cast<std::size_t>(element_count(shape)));
+  std::iota(counted.begin(), counted.end(), 0);
+  return builder.integers(counted, std::move(shape), DType::int32);
+}
+
+/// The scores, [batch, heads, queries, keys], with the mask and with every key that is out of reach
+/// at -inf.
+Ref masked(NodeView& node, Ref scores) {
+  Builder& builder = node.builder;
+  const Shape shape = scores.shape();
+  const auto integer = [&](std::int64_t number) {
+    return builder.scalar(static_cast<double>(std::min<std::int64_t>(number, INT32_MAX / 2)),
+                          DType::int32);
+  };
+  const auto allow = [&](const Ref& allowed) {
+    scores =
+        builder.map("Where", {allowed, scores, builder.scalar(minus_infinity, DType::float32)});
+  };
+  const auto allow_keys = [&](std::string_view comparison, const Ref& bound) {
+    allow(
+        builder.map(comparison, {builder.broadcast(positions(builder, {shape[3]}), shape), bound}));
+  };
+
+  if (node.has(mask)) {
+    Ref given = node[mask];
+    const bool is_logical = given.dtype() == DType::boolean;
+    given = is_logical ? given : builder.cast(given, DType::float32);
+    if (Shape rest = given.shape(); !rest.empty() && rest.back() < shape[3]) {
+      rest.back() = shape[3] - rest.back();
+      given = builder.concat(
+          {given,
+           builder.broadcast(builder.scalar(is_logical ? 0 : minus_infinity, given.dtype()), rest)},
+          rest.size() - 1);
+    }
+    given = builder.broadcast(given, shape);
+    if (is_logical) {
+      allow(given);
+    } else {
+      scores = builder.map("Add", {scores, given});
+    }
+  }
+
+  // Each query's own position, and the last key that it may see.
+  Ref offset = integer(node.has(past_key) ? node[past_key].shape().at(2) : 0);
+  Ref last;
+  if (node.has(lengths)) {
+    const Ref length =
+        builder.reshape(builder.cast(node[lengths], DType::int32), {shape[0], 1, 1, 1});
+    offset = builder.map("Sub", {length, integer(shape[2])});
+    last = builder.map("Sub", {length, integer(1)});
+  }
+  const Ref own = builder.map("Add", {positions(builder, {shape[2], 1}), offset});
+  const std::int64_t left = node.integer("left_window_size", -1);
+  const std::int64_t window = node.integer("right_window_size", -1);
+  if (const std::int64_t right = node.integer("is_causal", 0) != 0 ? 0 : window; right >= 0) {
+    const Ref edge = builder.map("Add", {own, integer(right)});
+    last = last ? builder.map("Min", {last, edge}) : edge;
+  }
+  if (last) {
+    allow_keys("LessOrEqual", last);
+  }
+  if (left >= 0) {
+    allow_keys("GreaterOrEqual", builder.map("Sub", {own, integer(left)}));
+  }
+  return scores;
+}
+
+Refs attention(NodeView& node) {
+  Builder& builder = node.builder;
+  const Ref q = with_heads(node, query, "q_num_heads");
+  Ref k = with_heads(node, key, "kv_num_heads");
+  Ref v = with_heads(node, value, "kv_num_heads");
+  if (node.has(past_key) || node.has(past_value)) {
+    k = builder.concat({node[past_key], k}, 2);
+    v = builder.concat({node[past_value], v}, 2);
+  }
+  const auto [batch, heads, queries, depth] =
+      std::tuple(q.shape()[0], q.shape()[1], q.shape()[2], q.shape()[3]);
+  const std::int64_t groups = k.shape()[1];
+  const std::int64_t keys = k.shape()[2];
+  if (groups == 0 || heads % groups != 0 || !is_real(q.dtype()) || !is_real(v.dtype())) {
+    fail(ErrorCode::invalid_argument,
+         "Q is {} {} and K is {}: they need floats, and K's heads must divide Q's",
+         type_name(q.dtype()), to_string(q.shape()), to_string(k.shape()));
+  }
+  const auto grouped = [&](const Ref& x, std::int64_t members) {
+    return builder.reshape(x, {batch, groups, members, x.shape()[2], x.shape()[3]});
+  };
+  const auto real = [&](double number) { return builder.scalar(number, DType::float32); };
+
+  const Ref dots =
+      builder.product(grouped(q, heads / groups), builder.transpose(grouped(k, 1)), DType::float32);
+  const Ref scaled =
+      builder.map("Mul", {builder.reshape(dots, {batch, heads, queries, keys}),
+                          real(node.real("scale", 1 / std::sqrt(static_cast<double>(depth))))});
+  Ref capped = scaled;
+  if (const double cap = node.real("softcap", 0); cap > 0) {
+    capped = builder.map(
+        "Mul", {builder.map("Tanh", {builder.map("Div", {scaled, real(cap)})}), real(cap)});
+  }
+  const Ref scores = masked(node, capped);
+  node.integer("softmax_precision", 0);  // It is float32 whatever this says.
+  const Ref raw = builder.call("Softmax", {scores}, {{"axis", 3}});
+  const Ref weights = builder.map("Where", {builder.map("IsNaN", {raw}), real(0), raw});
+
+  Ref y = builder.product(grouped(builder.cast(weights, v.dtype()), heads / groups), grouped(v, 1),
+                          v.dtype());
+  y = builder.reshape(builder.cast(y, q.dtype()), {batch, heads, queries, v.shape()[3]});
+  if (node[query].rank() == 3) {
+    y = builder.reshape(builder.transpose(y, {0, 2, 1, 3}), {batch, queries, heads * v.shape()[3]});
+  }
+  const Refs stages{scaled, capped, scores, weights};
+  return {
+      y, k, v,
+      builder.cast(stages[checked_axis(node.integer("qk_matmul_output_mode", 0), stages.size())],
+                   q.dtype())};
+}
+
+}  // namespace
+
+Rules attention_rules() { return {{"Attention", attention}}; }
+
+}  // namespace wgk::graph

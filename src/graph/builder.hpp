@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/op.hpp"
+#include "graph/packages.hpp"
+
+namespace wgk::graph {
+
+using Refs = std::vector<Ref>;
+
+/// Makes the ops of a model at known shapes. What is small and known it computes at once. A fusion
+/// adds an op and removes none, so a value with a second reader is still there for it.
+class Builder {
+ public:
+  Builder(const Packages& packages, bool fuses) : packages_(packages), fuses_(fuses) {}
+
+  [[nodiscard]] const Packages& packages() const { return packages_; }
+  [[nodiscard]] bool fuses() const { return fuses_; }
+  [[nodiscard]] const std::deque<Op>& ops() const { return ops_; }
+  /// Names the ops that are added from now on.
+  void begin_node(std::string_view name) { node_ = name; }
+
+  Ref add(Op op);
+  Ref constant(ConstantPtr constant, bool is_fixed = false);
+  Ref integers(const Ints& elements, Shape shape, DType dtype = DType::int64);
+  Ref scalar(double number, DType dtype);
+
+  /// `picked` is a view of the elements of `x`. It copies only where no strides can say that.
+  Ref view(const Ref& x, const View& picked);
+  /// The counts must agree.
+  Ref reshape(const Ref& x, Shape shape);
+  Ref broadcast(const Ref& x, const Shape& shape);
+  Ref transpose(const Ref& x, const Ints& order);
+  /// The last two axes, swapped.
+  Ref transpose(const Ref& x);
+  Ref slice(const Ref& x, std::size_t axis, std::int64_t first, std::int64_t length,
+            std::int64_t step = 1);
+  /// In a form that a binding can hold.
+  Ref dense(const Ref& x);
+  /// A new result with these elements.
+  Ref copy(const Ref& x);
+  /// The same, made on the GPU at every run.
+  Ref output_copy(const Ref& x);
+
+  /// An elementwise operator of ONNX, with broadcasting.
+  Ref map(std::string_view function, Refs inputs, Values attributes = {});
+  Ref cast(const Ref& x, DType dtype);
+  Ref concat(Refs parts, std::size_t axis);
+  /// MatMul, with its float32 sums rounded to `dtype`.
+  Ref product(const Ref& a, const Ref& b, DType dtype);
+
+  /// Inputs and outputs go by their order in the manifest. `settings` are attributes and arguments.
+  /// An output that `wanted` gives no type is inferred, and one past its end is made if it must be.
+  using Wanted = std::vector<std::optional<std::optional<TensorType>>>;
+  Refs call(const PackagePtr& package, const Refs& inputs, const Values& settings,
+            const Wanted& wanted = {});
+  /// The first output of an operator of ONNX.
+  Ref call(std::string_view name, const Refs& inputs, const Values& settings);
+
+ private:
+  Ref add_map(std::string_view function, Refs inputs, Values attributes, DType dtype);
+  Ref empty(TensorType type);
+
+  const Packages& packages_;
+  bool fuses_;
+  std::string node_;
+  std::deque<Op> ops_;
+  /// Layers repeat their requests.
+  std::unordered_map<std::string, std::vector<plan::Port>> inferred_;
+};
+
+/// Whether an op on these inputs would be the same for every shape, and no larger than they are.
+bool stays_fixed(const Refs& inputs, std::int64_t count);
+/// The op, if `ref` is the whole of a map or a call of that function.
+const Op* made_by(const Ref& ref, std::string_view function);
+
+}  // namespace wgk::graph

@@ -1,0 +1,176 @@
+// Operators that pick, place and count. Exporters use several on shapes.
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "graph/host.hpp"
+#include "graph/rules.hpp"
+
+namespace wgk::graph {
+namespace {
+
+// Positions are a sequence's length, and as a constant they may turn a Gather into a view.
+constexpr std::int64_t max_host_positions = 1 << 16;
+
+/// Evenly spaced indices as a view of the positions along an axis, if they are.
+std::optional<View> as_strides(const Ints& indices, const Shape& shape) {
+  View positions = View::dense(shape);
+  const View flat = positions;
+  positions.offset = indices.front();
+  for (std::int64_t& stride : positions.strides) {
+    stride = indices[stride] - indices.front();
+  }
+  for (std::int64_t index = 0; index < std::ssize(indices); ++index) {
+    std::int64_t expected = positions.offset;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      expected +=
+          shape[axis] == 1 ? 0 : index / flat.strides[axis] % shape[axis] * positions.strides[axis];
+    }
+    if (indices[index] != expected) {
+      return std::nullopt;
+    }
+  }
+  return positions;
+}
+
+Refs gather(NodeView& node) {
+  const Ref& data = node[0];
+  const auto axis = static_cast<std::ptrdiff_t>(checked_axis(node.integer("axis", 0), data.rank()));
+  const Values settings{{"axis", axis}};
+  if (!node[1].is_known() || node[1].view.count() > max_host_positions ||
+      node[1].view.count() == 0) {
+    return call_package(node, node.inputs, settings);
+  }
+  Ints indices = node.integers(1);
+  const std::int64_t length = data.shape()[axis];
+  for (std::int64_t& index : indices) {
+    if (index < -length || index >= length) {
+      fail(ErrorCode::invalid_argument, "index {} is out of range for a length of {}", index,
+           length);
+    }
+    index += index < 0 ? length : 0;
+  }
+  const auto with_axis = [&](Ints all, const Ints& inserted) {
+    all.insert(all.erase(all.begin() + axis), inserted.begin(), inserted.end());
+    return all;
+  };
+  if (std::optional<View> picked = as_strides(indices, node[1].shape())) {
+    const std::int64_t stride = data.view.strides[axis];
+    std::ranges::for_each(picked->strides, [&](std::int64_t& step) { step *= stride; });
+    return {{data.op,
+             data.result,
+             {with_axis(data.shape(), picked->shape), with_axis(data.view.strides, picked->strides),
+              data.view.offset + picked->offset * stride}}};
+  }
+  if (!is_small_and_known(data) ||
+      std::ssize(indices) * data.view.count() / length > max_host_elements) {
+    return call_package(node, node.inputs, settings);
+  }
+  Refs parts;
+  for (const std::int64_t index : indices) {
+    parts.push_back(node.builder.slice(data, axis, index, 1));
+  }
+  return {node.builder.reshape(node.builder.concat(parts, axis),
+                               with_axis(data.shape(), node[1].shape()))};
+}
+
+Refs concat(NodeView& node) {
+  for (std::size_t input = 0; input < node.inputs.size(); ++input) {
+    std::ignore = node[input];
+  }
+  return {node.builder.concat(node.inputs, checked_axis(node.integer("axis"), node[0].rank()))};
+}
+
+std::int64_t range_length(NodeView& node) {
+  const std::int64_t step = node.number(2);
+  if (is_real(node[0].dtype())) {
+    const auto real = [&](std::size_t input) { return reals_of(node.known(input)).at(0); };
+    const double steps = std::ceil((real(1) - real(0)) / real(2));
+    return std::isfinite(steps) ? static_cast<std::int64_t>(std::clamp(steps, 0.0, 0x1p62)) : -1;
+  }
+  if (step == 0 ||
+      (step > 0 ? node.number(1) <= node.number(0) : node.number(1) >= node.number(0))) {
+    return step == 0 ? -1 : 0;
+  }
+  // Unsigned, as the span may pass int64.
+  const std::uint64_t span = static_cast<std::uint64_t>(node.number(step > 0 ? 1 : 0)) -
+                             static_cast<std::uint64_t>(node.number(step > 0 ? 0 : 1));
+  const std::uint64_t stride =
+      step > 0 ? static_cast<std::uint64_t>(step) : -static_cast<std::uint64_t>(step);
+  return static_cast<std::int64_t>(std::min<std::uint64_t>((span - 1) / stride + 1, INT64_MAX));
+}
+
+Refs range(NodeView& node) {
+  const std::int64_t start = node.number(0);
+  std::ignore = node.number(1);
+  const TensorType type{node[0].dtype(), {range_length(node)}};
+  if (type.shape[0] < 0) {
+    fail(ErrorCode::invalid_argument, "the range has no end");
+  }
+  if (is_real(type.dtype) || type.shape[0] > max_host_positions) {
+    return node.builder.call(node.builder.packages().get("ai.onnx", "Range"), node.inputs,
+                             node.other_attributes(), {type});
+  }
+  node.integer("stash_type", 0);
+  const std::int64_t step = node.number(2);
+  Ints elements(static_cast<std::size_t>(type.shape[0]), start);
+  for (std::size_t index = 1; index < elements.size(); ++index) {
+    elements[index] = elements[index - 1] + step;
+  }
+  return {node.builder.integers(elements, type.shape, type.dtype)};
+}
+
+Refs pad(NodeView& node) {
+  const std::size_t rank = node[0].rank();
+  Ints pads = node.list("pads", 1).value_or(Ints());
+  if (node.has(3)) {
+    const Ints axes = checked_axes(node.integers(3), rank);
+    if (pads.size() != 2 * axes.size()) {
+      fail(ErrorCode::invalid_argument, "pads {} do not suit axes {}", to_string(pads),
+           to_string(axes));
+    }
+    const Ints given = std::exchange(pads, Ints(2 * rank));
+    for (std::size_t index = 0; index < axes.size(); ++index) {
+      pads[axes[index]] = given[index];
+      pads[rank + axes[index]] = given[axes.size() + index];
+    }
+  }
+  const Ref value =
+      node.has(2) ? node[2] : node.builder.scalar(node.real("value", 0), node[0].dtype());
+  return call_package(node, {node[0], value}, {{"pads", pads}});
+}
+
+/// The second input is the package's `setting`, unless an early opset gives it as an attribute.
+Refs with_setting(NodeView& node, const char* setting) {
+  Refs inputs{node[0]};
+  inputs.insert(inputs.end(),
+                node.inputs.begin() + std::min<std::ptrdiff_t>(2, std::ssize(node.inputs)),
+                node.inputs.end());
+  return call_package(node, inputs, node.has(1) ? Values{{setting, node.number(1)}} : Values());
+}
+
+}  // namespace
+
+Rules index_rules() {
+  const Rule cumulative = [](NodeView& node) { return with_setting(node, "axis"); };
+  const Rule with_k = [](NodeView& node) { return with_setting(node, "k"); };
+  return {{"Concat", concat},
+          {"CumProd", cumulative},
+          {"CumSum", cumulative},
+          {"Gather", gather},
+          {"OneHot",
+           [](NodeView& node) {
+             if (node.node.opset < 11) {
+               fail(ErrorCode::unsupported,
+                    "opsets below 11, where negative indices do not wrap, are not supported");
+             }
+             return with_setting(node, "depth");
+           }},
+          {"Pad", pad},
+          {"Range", range},
+          {"TopK", with_k},
+          {"Trilu", with_k}};
+}
+
+}  // namespace wgk::graph

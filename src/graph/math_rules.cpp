@@ -1,0 +1,181 @@
+// Arithmetic whose ONNX form differs from one map or one call of its package.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "graph/host.hpp"
+#include "graph/rules.hpp"
+
+namespace wgk::graph {
+namespace {
+
+constexpr std::int64_t onnx_float64 = 11;
+
+Refs cast(NodeView& node) {
+  // These bear only on the 8-bit floats.
+  node.integer("saturate", 1);
+  node.text("round_mode", "");
+  if (node.node.op == "CastLike") {
+    return {node.builder.cast(node[0], node[1].dtype())};
+  }
+  const std::int64_t code = node.integer("to");
+  const std::optional<DType> dtype = code == onnx_float64 ? float64 : from_onnx_code(code);
+  if (!dtype) {
+    fail(ErrorCode::unsupported, "wgk has no type with ONNX's number {}", code);
+  }
+  return {node.builder.cast(node[0], *dtype)};
+}
+
+Ref chain(NodeView& node, std::string_view function, DType dtype) {
+  Ref total = node.builder.cast(node[0], dtype);
+  for (std::size_t input = 1; input < node.inputs.size(); ++input) {
+    total = node.builder.map(function, {total, node.builder.cast(node[input], dtype)});
+  }
+  return total;
+}
+
+Refs extreme(NodeView& node) { return {chain(node, node.node.op, node[0].dtype())}; }
+
+DType sum_type(DType dtype) { return is_real(dtype) && dtype != float64 ? DType::float32 : dtype; }
+
+Refs sum(NodeView& node) {
+  Builder& builder = node.builder;
+  Ref total = chain(node, "Add", sum_type(node[0].dtype()));
+  if (node.node.op == "Mean") {
+    total = builder.map(
+        "Div", {total, builder.scalar(static_cast<double>(node.inputs.size()), total.dtype())});
+  }
+  return {builder.cast(total, node[0].dtype())};
+}
+
+Refs clip(NodeView& node) {
+  Ref x = node[0];
+  for (const std::size_t input : {1, 2}) {
+    const char* name = input == 1 ? "min" : "max";
+    if (node.has(input) || node.node.attributes.contains(name)) {
+      const Ref bound = node.has(input) ? node.builder.reshape(node[input], {})
+                                        : node.builder.scalar(node.real(name, 0), x.dtype());
+      x = node.builder.map(input == 1 ? "Max" : "Min", {x, bound});
+    }
+  }
+  return {x};
+}
+
+void check_product_type(NodeView& node) {
+  const PackagePtr package = node.builder.packages().get("wgk", "StridedMatMul");
+  check_type(package->manifest(), package->manifest().inputs.front(), node[0].dtype());
+}
+
+Refs matmul(NodeView& node) {
+  Builder& builder = node.builder;
+  const Ref& a = node[0];
+  const Ref& b = node[1];
+  check_product_type(node);
+  if (a.rank() == 0 || b.rank() == 0) {
+    fail(ErrorCode::invalid_argument, "cannot multiply a scalar");
+  }
+  const Ref product =
+      builder.product(a.rank() == 1 ? builder.reshape(a, {1, a.shape()[0]}) : a,
+                      b.rank() == 1 ? builder.reshape(b, {b.shape()[0], 1}) : b, a.dtype());
+  Shape shape = product.shape();
+  shape.erase(shape.end() - (a.rank() == 1 ? 2 : 1), shape.end() - (b.rank() == 1 ? 0 : 1));
+  return {builder.reshape(product, std::move(shape))};
+}
+
+Refs gemm(NodeView& node) {
+  Builder& builder = node.builder;
+  check_product_type(node);
+  if (node[0].rank() != 2 || node[1].rank() != 2) {
+    fail(ErrorCode::invalid_argument, "A and B must be matrices, not {} and {}",
+         to_string(node[0].shape()), to_string(node[1].shape()));
+  }
+  const DType dtype = sum_type(node[0].dtype());
+  const auto scaled = [&](const Ref& x, double factor) {
+    if (!is_real(dtype) && factor != std::trunc(factor)) {
+      fail(ErrorCode::unsupported, "integers cannot be scaled by {}", factor);
+    }
+    return factor == 1 ? x : builder.map("Mul", {x, builder.scalar(factor, dtype)});
+  };
+  const Ref a = node.integer("transA", 0) != 0 ? builder.transpose(node[0]) : node[0];
+  const Ref b = node.integer("transB", 0) != 0 ? builder.transpose(node[1]) : node[1];
+  Ref y = scaled(builder.product(a, b, dtype), node.real("alpha", 1));
+  if (const double beta = node.real("beta", 1); node.has(2) && beta != 0) {
+    y = builder.map("Add",
+                    {y, builder.broadcast(scaled(builder.cast(node[2], dtype), beta), y.shape())});
+  }
+  return {builder.cast(y, node[0].dtype())};
+}
+
+// Before opset 13, all the axes from `axis` on count as one.
+Refs softmax(NodeView& node) {
+  const bool is_early = node.node.opset < 13;
+  const Shape& shape = node[0].shape();
+  const auto axis = static_cast<std::ptrdiff_t>(
+      checked_axis(node.integer("axis", is_early ? 1 : -1), shape.size()));
+  Shape joined(shape.begin(), is_early ? shape.begin() + axis : shape.end());
+  if (is_early) {
+    joined.push_back(element_count({shape.begin() + axis, shape.end()}));
+  }
+  const Refs outputs =
+      call_package(node, {node.builder.reshape(node[0], joined)}, {{"axis", axis}});
+  return {node.builder.reshape(outputs[0], shape)};
+}
+
+Refs reduce(NodeView& node) {
+  const Ref& x = node[0];
+  Ints axes = checked_axes(node.list("axes", 1).value_or(Ints()), x.rank());
+  if (axes.empty() && node.integer("noop_with_empty_axes", 0) == 0) {
+    axes.resize(x.rank());
+    std::iota(axes.begin(), axes.end(), 0);
+  }
+  std::ranges::sort(axes);
+  node.integer("noop_with_empty_axes", 0);
+  const std::int64_t keeps = node.integer("keepdims", 1);
+  // A count of elements, from a shape.
+  if (node.node.op == "ReduceProd" && is_small_and_known(x) && x.dtype() == DType::int64 &&
+      x.rank() == 1 && !axes.empty()) {
+    Ref count = node.builder.integers({1}, {1});
+    for (std::int64_t index = 0; index < x.shape()[0]; ++index) {
+      count = node.builder.map("Mul", {count, node.builder.slice(x, 0, index, 1)});
+    }
+    return {node.builder.reshape(count, Shape(keeps != 0 ? 1 : 0, 1))};
+  }
+  // Any, and all.
+  const bool is_logical = x.dtype() == DType::boolean;
+  const Refs outputs =
+      call_package(node, {is_logical ? node.builder.cast(x, DType::uint8) : x},
+                   {{"axes", axes}, {"keepdims", keeps}, {"noop_with_empty_axes", 1}});
+  return {node.builder.cast(outputs[0], x.dtype())};
+}
+
+Refs as_package(NodeView& node) { return call_package(node, node.inputs); }
+
+}  // namespace
+
+Rules math_rules() {
+  // The last three run below the opsets of their packages too, as in ONNX Runtime.
+  Rules rules{{"Cast", cast},
+              {"CastLike", cast},
+              {"Clip", clip},
+              {"Gemm", gemm},
+              {"LogSoftmax", softmax},
+              {"MatMul", matmul},
+              {"Max", extreme},
+              {"Mean", sum},
+              {"Min", extreme},
+              {"Softmax", softmax},
+              {"Sum", sum},
+              {"ArgMax", as_package},
+              {"ArgMin", as_package},
+              {"LayerNormalization", as_package}};
+  for (const char* name :
+       {"ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMax", "ReduceMean",
+        "ReduceMin", "ReduceProd", "ReduceSum", "ReduceSumSquare"}) {
+    rules.emplace(name, reduce);
+  }
+  return rules;
+}
+
+}  // namespace wgk::graph

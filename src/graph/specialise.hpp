@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "graph/builder.hpp"
+
+namespace wgk::graph {
+
+/// Where a run stands: at its start, or where it has stopped to read a value back.
+struct Stage {
+  struct OnDevice {
+    ValueId value;
+    TensorType type;
+    DType stored;  ///< uint32 for the indices that some operators give.
+  };
+
+  std::size_t node = 0;
+  std::vector<OnDevice> tensors;
+  std::vector<std::pair<ValueId, ConstantPtr>> on_host;
+};
+
+/// As much of a model as can run before a shape or a branch depends on data.
+struct Part {
+  std::unique_ptr<Builder> builder;
+  /// The model's outputs, or else the tensors of `next`.
+  Refs outputs;
+  std::optional<Stage> next;
+  std::size_t needed = 0;  ///< Which tensor of `next` must be on the host before it can go on.
+};
+
+/// The ops' inputs are the stage's tensors, in order.
+Part specialise(const Graph& graph, const Packages& packages, const Stage& stage, bool fuses);
+
+/// Throws `unsupported`, with a count of each thing that is missing, for a model that cannot run.
+void check_supported(const Graph& graph, const Packages& packages);
+
+}  // namespace wgk::graph

@@ -1,0 +1,81 @@
+#include "onnx/wire.hpp"
+
+#include "core/fail.hpp"
+
+namespace wgk::onnx {
+namespace {
+
+[[noreturn]] void refuse_garbled() {
+  fail(ErrorCode::invalid_file, "it is garbled, or is no ONNX file");
+}
+
+std::string_view take(std::string_view& rest, std::uint64_t count) {
+  if (count > rest.size()) {
+    fail(ErrorCode::invalid_file, "it is cut short, by {} bytes at least, or is no ONNX file",
+         count - rest.size());
+  }
+  const std::string_view taken = rest.substr(0, count);
+  rest.remove_prefix(count);
+  return taken;
+}
+
+std::uint64_t take_varint(std::string_view& rest) {
+  std::uint64_t value = 0;
+  for (unsigned shift = 0; shift < 64; shift += 7) {
+    const auto byte = static_cast<unsigned char>(take(rest, 1).front());
+    value |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) {
+      return value;
+    }
+  }
+  refuse_garbled();
+}
+
+}  // namespace
+
+void Field::append_integers(std::vector<std::int64_t>& integers) const {
+  if (form == Form::varint) {
+    integers.push_back(integer());
+  }
+  for (std::string_view rest = bytes; !rest.empty();) {
+    integers.push_back(static_cast<std::int64_t>(take_varint(rest)));
+  }
+}
+
+std::vector<Field> fields_of(std::string_view message) {
+  std::vector<Field> fields;
+  while (!message.empty()) {
+    const std::uint64_t tag = take_varint(message);
+    Field& field = fields.emplace_back(Field{tag >> 3U, static_cast<Field::Form>(tag & 7U)});
+    if (field.number == 0) {
+      refuse_garbled();
+    }
+    switch (field.form) {
+      case Field::Form::varint:
+        field.value = take_varint(message);
+        break;
+      case Field::Form::fixed64:
+        field.bytes = take(message, 8);
+        break;
+      case Field::Form::bytes:
+        field.bytes = take(message, take_varint(message));
+        break;
+      case Field::Form::fixed32:
+        field.bytes = take(message, 4);
+        break;
+      default:
+        refuse_garbled();
+    }
+  }
+  return fields;
+}
+
+Field field_of(std::string_view message, std::uint64_t number) {
+  Field found;
+  for (const Field& field : fields_of(message)) {
+    found = field.number == number ? field : found;
+  }
+  return found;
+}
+
+}  // namespace wgk::onnx

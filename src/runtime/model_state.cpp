@@ -1,0 +1,154 @@
+#include "runtime/model_state.hpp"
+
+#include "core/fail.hpp"
+#include "plan/key.hpp"
+
+namespace wgk::runtime {
+namespace {
+
+std::string key_of(const graph::Stage& stage) {
+  plan::KeyWriter key;
+  key.add(stage.node);
+  key.add(stage.tensors.size());
+  for (const auto& [value, type, stored] : stage.tensors) {
+    key.add(value);
+    key.add(type);
+    key.add(stored);
+  }
+  for (const auto& [value, constant] : stage.on_host) {
+    key.add(value);
+    key.add(constant->type);
+    key.add(constant->bytes);
+  }
+  return key.take();
+}
+
+}  // namespace
+
+ModelState::ModelState(ContextPtr context, std::shared_ptr<const LoadedModel> model)
+    : context_(std::move(context)),
+      model_(std::move(model)),
+      recordings_(context_->budget.recordings) {}
+
+graph::Stage ModelState::first_stage(const Tensors& inputs, std::vector<Tensor>& tensors) const {
+  check_owner(context_, inputs);
+  std::vector<LoadedModel::Given> given;
+  for (const auto& [name, tensor] : inputs) {
+    given.push_back({name, Access::state(tensor).layout, Access::state(tensor).shape});
+    tensors.push_back(tensor);
+  }
+  return model_->first_stage(given);
+}
+
+Task<ModelState::RecordingPtr> ModelState::recording_for(const graph::Stage& stage) {
+  std::string key = key_of(stage);
+  if (const RecordingPtr* known = recordings_.find(key)) {
+    co_return *known;
+  }
+  const graph::Part part = graph::specialise(model_->graph, model_->packages, stage, model_->fuses);
+  const RecordingPtr recording = co_await Recording::make(context_, part, weights_);
+  // The first to pass a node brings the model's own weights, which are no part of a cache.
+  const bool is_first = started_.insert(stage.node).second;
+  if (recordings_.find(key) == nullptr) {
+    const std::uint64_t bytes = key.size() + recording->bytes(!is_first);
+    recordings_.insert(std::move(key), recording, bytes);
+  }
+  co_return recording;
+}
+
+Task<> ModelState::make_room(const Recording& recording) {
+  const std::vector<std::uint64_t>& sizes = recording.schedule().buffers;
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    if (index == working_.size()) {
+      working_.push_back(co_await lease(context_, sizes[index], Contents::from_shader));
+    } else if (working_[index]->buffer()->size < sizes[index]) {
+      recordings_.for_each([](const RecordingPtr& other) { other->forget_buffers(); });
+      LeasePtr larger = co_await lease(context_, sizes[index], Contents::from_shader);
+      std::exchange(working_[index], std::move(larger))->buffer()->is_single_use = true;
+    }
+  }
+}
+
+Task<std::vector<Tensor>> ModelState::new_outputs(const Recording& recording,
+                                                  const std::vector<Tensor>& inputs,
+                                                  Contents contents) const {
+  std::vector<Tensor> outputs;
+  for (const std::size_t index : recording.schedule().outputs) {
+    const compile::Schedule::Value& value = recording.schedule().values[index];
+    if (value.kind == compile::Schedule::Value::Kind::input) {
+      TensorState passed = Access::state(inputs[value.index]);
+      passed.layout = {value.type.dtype};
+      outputs.push_back(make_tensor(std::move(passed)));
+    } else {
+      const Layout layout{value.type.dtype};
+      outputs.push_back(co_await new_tensor(context_, layout, value.type.shape, contents));
+    }
+  }
+  co_return outputs;
+}
+
+Tensors ModelState::named(const std::vector<Tensor>& outputs) const {
+  Tensors tensors;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    tensors.emplace(model_->graph.outputs[index].name, outputs[index]);
+  }
+  return tensors;
+}
+
+Task<Tensors> ModelState::run(const Tensors& inputs) {
+  std::vector<Tensor> tensors;
+  for (graph::Stage stage = first_stage(inputs, tensors);;) {
+    const RecordingPtr recording = co_await recording_for(stage);
+    std::vector<Tensor> outputs = co_await new_outputs(*recording, tensors, Contents::from_shader);
+    co_await make_room(*recording);
+    context_->queue.push(recording->work(*context_, tensors, outputs, working_));
+    co_await context_->queue.keep_up();
+    const compile::Schedule& schedule = recording->schedule();
+    if (!schedule.next) {
+      co_return named(outputs);
+    }
+    stage = *schedule.next;
+    const auto needed = static_cast<std::ptrdiff_t>(schedule.needed);
+    const graph::Stage::OnDevice read = stage.tensors[needed];
+    std::vector<std::byte> bytes(static_cast<std::size_t>(element_count(read.type.shape)) *
+                                 size_of(read.type.dtype));
+    co_await read_elements(Access::state(outputs[needed]), bytes);
+    stage.on_host.emplace_back(read.value, graph::make_constant(read.type, std::move(bytes)));
+    stage.tensors.erase(stage.tensors.begin() + needed);
+    outputs.erase(outputs.begin() + needed);
+    tensors = std::move(outputs);
+  }
+}
+
+Task<std::shared_ptr<PreparedState>> ModelState::prepare(const Tensors& inputs) {
+  std::vector<Tensor> tensors;
+  const graph::Part part = graph::specialise(model_->graph, model_->packages,
+                                             first_stage(inputs, tensors), model_->fuses);
+  if (part.next) {
+    fail(ErrorCode::unsupported,
+         "cannot prepare the model: node {:.100?} needs the value {:.100?} on the host",
+         model_->graph.nodes[part.next->node].name,
+         model_->graph.names[part.next->tensors[part.needed].value]);
+  }
+  // A recording of its own, as the caller's commands may overtake pending ones and raise its alarm.
+  const RecordingPtr recording = co_await Recording::make(context_, part, weights_);
+  std::vector<LeasePtr> working;
+  auto prepared = std::make_shared<PreparedState>(
+      PreparedState{.context = context_, .dispatch_names = recording->dispatch_names()});
+  for (const std::uint64_t bytes : recording->schedule().buffers) {
+    working.push_back(co_await lease(context_, bytes, Contents::zeros));
+    prepared->scratch.push_back({working.back()->buffer(), 0, bytes});
+  }
+  const std::vector<Tensor> outputs = co_await new_outputs(*recording, tensors, Contents::zeros);
+  prepared->outputs = named(outputs);
+  prepared->work = recording->work(*context_, tensors, outputs, working);
+  prepared->held.assign(working.begin(), working.end());
+  prepared->held.insert(prepared->held.end(),
+                        {recording, std::make_shared<const std::vector<Tensor>>(tensors)});
+  // The weights must be made before the caller's commands run.
+  co_await context_->queue.flush();
+  co_await context_->queue.rehearse(prepared->work);
+  co_return prepared;
+}
+
+}  // namespace wgk::runtime

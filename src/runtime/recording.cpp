@@ -1,0 +1,234 @@
+#include "runtime/recording.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/fail.hpp"
+#include "runtime/calls.hpp"
+
+namespace wgk::runtime {
+namespace {
+
+using compile::Schedule;
+using Kind = Schedule::Value::Kind;
+
+constexpr std::uint64_t bytes_per_step = 2048;
+constexpr std::uint64_t bytes_per_program = 4096;
+constexpr std::uint64_t upload_piece_elements = 1U << 20U;
+
+Task<> upload(const graph::Constant& constant, const LeasePtr& lease) {
+  const Layout layout{constant.type.dtype};
+  const auto count = static_cast<std::uint64_t>(element_count(constant.type.shape));
+  std::vector<std::byte> piece;
+  for (std::uint64_t first = 0; first < count; first += upload_piece_elements) {
+    const std::uint64_t length = std::min(upload_piece_elements, count - first);
+    const std::size_t size = size_of(layout.dtype);
+    if (constant.read) {
+      piece.resize(length * size);
+      constant.read(first * size, piece);
+    }
+    const Shape shape{static_cast<std::int64_t>(length)};
+    const TensorState part{
+        lease,
+        {lease->buffer(), first * layout.element_bytes(), layout.buffer_bytes(shape)},
+        layout,
+        shape};
+    co_await write_elements(
+        part, constant.read ? piece : constant.bytes.subspan(first * size, length * size));
+  }
+}
+
+Places places_of(const Schedule::Step& step, const std::vector<Range>& values) {
+  Places places;
+  for (std::size_t index = 0; index < step.ports.size(); ++index) {
+    const Range& whole = values[step.ports[index].value];
+    places.ports.push_back(
+        {whole.buffer, whole.offset + step.ports[index].offset, step.plan->ports[index].bytes});
+  }
+  for (const Schedule::Place& place : step.scratch) {
+    places.scratch.push_back(values[place.value]);
+  }
+  return places;
+}
+
+}  // namespace
+
+Task<std::shared_ptr<Recording>> Recording::make(const ContextPtr& context, const graph::Part& part,
+                                                 Weights& weights) {
+  std::vector<LeasePtr> held;
+  const compile::Target target{
+      .plan =
+          [&](const package::PackagePtr& package, const plan::Request& request) {
+            return Programs::of(*context, package)->plan(*context, request);
+          },
+      .holds =
+          [&](const std::string& key) {
+            return weights.contains(key) && held.emplace_back(weights.at(key).lock());
+          }};
+  const auto recording = std::make_shared<Recording>();
+  const Schedule& schedule = recording->schedule_ = compile::schedule(part, target);
+
+  std::map<const plan::Plan*, ProgramPtr> distinct;
+  std::vector<ProgramPtr> setup;
+  for (const auto* steps : {&schedule.setup, &schedule.steps}) {
+    for (const Schedule::Step& step : *steps) {
+      ProgramPtr& program = distinct[step.plan.get()];
+      if (!program) {
+        program = std::make_shared<Program>(*context, step.plan);
+        // The text is most of a plan's size, and the compiler has its own copy.
+        std::ranges::for_each(step.plan->passes,
+                              [](plan::Pass& pass) { std::string().swap(pass.wgsl); });
+      }
+      (steps == &schedule.setup ? setup : recording->programs_).push_back(program);
+    }
+  }
+  if (!schedule.alarms.empty()) {
+    std::vector<std::string> messages(schedule.alarms.size());
+    std::ranges::transform(schedule.alarms, messages.begin(), alarm_message);
+    recording->alarm_ = make_alarm(*context, std::move(messages));
+  }
+  recording->kept_.resize(schedule.steps.size());
+  recording->host_bytes_ =
+      schedule.steps.size() * bytes_per_step + (distinct.size() + 1) * bytes_per_program;
+
+  co_await recording->load_weights(context, weights);
+  for (const auto& entry : distinct) {
+    co_await entry.second->compiled();
+  }
+  co_await recording->run_setup(context, setup);
+  // Only now, so that no other run takes a weight that is not made yet.
+  for (std::size_t index = 0; index < schedule.values.size(); ++index) {
+    if (const LeasePtr& weight = recording->weights_[index]) {
+      weights[schedule.values[index].key] = weight;
+    }
+  }
+  std::erase_if(weights, [](const auto& entry) { return entry.second.expired(); });
+  co_return recording;
+}
+
+Task<> Recording::load_weights(const ContextPtr& context, Weights& weights) {
+  weights_.resize(schedule_.values.size());
+  for (std::size_t index = 0; index < weights_.size(); ++index) {
+    const Schedule::Value& value = schedule_.values[index];
+    if (value.kind != Kind::weight) {
+      continue;
+    }
+    const auto known = weights.find(value.key);
+    weights_[index] = known == weights.end() ? nullptr : known->second.lock();
+    if (!weights_[index]) {
+      weights_[index] = co_await lease(
+          context, value.bytes(), value.constant ? Contents::from_host : Contents::from_shader);
+      new_weight_bytes_ += value.bytes();
+      if (value.constant) {
+        co_await upload(*value.constant, weights_[index]);
+      }
+    }
+  }
+}
+
+Task<> Recording::run_setup(const ContextPtr& context, const std::vector<ProgramPtr>& programs) {
+  std::vector<LeasePtr> scratch;
+  std::vector<Range> ranges(schedule_.values.size());
+  for (std::size_t index = 0; index < programs.size(); ++index) {
+    const Schedule::Step& step = schedule_.setup[index];
+    for (const auto* places : {&step.ports, &step.scratch}) {
+      for (const Schedule::Place& place : *places) {
+        const Schedule::Value& value = schedule_.values[place.value];
+        if (value.kind == Kind::temporary) {
+          scratch.push_back(co_await lease(context, value.bytes(), Contents::from_shader));
+          ranges[place.value] = {scratch.back()->buffer(), 0, value.bytes()};
+        } else {
+          ranges[place.value] = range_of(value, {}, {}, {});
+        }
+      }
+    }
+    co_await enqueue(context->queue, bind_program(*context, step.node, *programs[index],
+                                                  places_of(step, ranges), alarm_));
+    scratch.clear();
+  }
+  // What only the setup read can go.
+  std::vector<LeasePtr> read(weights_.size());
+  for (const Schedule::Step& step : schedule_.steps) {
+    for (const Schedule::Place& place : step.ports) {
+      read[place.value] = weights_[place.value];
+    }
+  }
+  for (const LeasePtr& weight : std::exchange(weights_, read)) {
+    if (weight.use_count() == 1) {
+      weight->buffer()->is_single_use = true;
+    }
+  }
+  schedule_.setup.clear();
+}
+
+Range Recording::range_of(const Schedule::Value& value, const std::vector<Tensor>& inputs,
+                          const std::vector<Tensor>& outputs,
+                          const std::vector<LeasePtr>& working) const {
+  switch (value.kind) {
+    case Kind::input:
+      return Access::state(inputs[value.index]).range;
+    case Kind::output:
+      return Access::state(outputs[value.index]).range;
+    case Kind::weight: {
+      const LeasePtr& weight = weights_[&value - schedule_.values.data()];
+      return weight ? Range{weight->buffer(), 0, value.bytes()} : Range();
+    }
+    case Kind::alarm:
+      return alarm_->word(value.index);
+    case Kind::temporary:
+      break;
+  }
+  return {working[value.index]->buffer(), 0, value.bytes()};
+}
+
+std::shared_ptr<gpu::Work> Recording::work(Context& context, const std::vector<Tensor>& inputs,
+                                           const std::vector<Tensor>& outputs,
+                                           const std::vector<LeasePtr>& working) {
+  auto work = std::make_shared<gpu::Work>(gpu::Work{.name = "the model", .alarm = alarm_});
+  std::vector<Range> ranges;
+  ranges.reserve(schedule_.values.size());
+  for (const Schedule::Value& value : schedule_.values) {
+    const Range& range = ranges.emplace_back(range_of(value, inputs, outputs, working));
+    if (range.buffer && value.kind != Kind::temporary && value.kind != Kind::alarm) {
+      (value.kind == Kind::output ? work->writes : work->reads)
+          .push_back(bytes_used(range, value.type.shape));
+    }
+  }
+  for (const LeasePtr& buffer : working) {
+    work->writes.push_back({buffer->buffer(), 0, buffer->buffer()->size});
+  }
+  const auto is_runs_own = [&](const Schedule::Place& place) {
+    const Kind kind = schedule_.values[place.value].kind;
+    return kind == Kind::input || kind == Kind::output;
+  };
+  for (std::size_t index = 0; index < programs_.size(); ++index) {
+    const Schedule::Step& step = schedule_.steps[index];
+    std::vector<WorkPtr> fresh;
+    if (kept_[index].empty() && std::ranges::any_of(step.ports, is_runs_own)) {
+      fresh = bind_cached(context, step.node, programs_[index], places_of(step, ranges));
+    } else if (kept_[index].empty()) {
+      kept_[index] = bind_program(context, step.node, *programs_[index], places_of(step, ranges));
+    }
+    for (const WorkPtr& piece : fresh.empty() ? kept_[index] : fresh) {
+      work->dispatches.insert(work->dispatches.end(), piece->dispatches.begin(),
+                              piece->dispatches.end());
+    }
+  }
+  return work;
+}
+
+std::uint64_t Recording::bytes(bool with_weights) const {
+  return host_bytes_ + (with_weights ? new_weight_bytes_ : 0);
+}
+
+std::vector<std::string> Recording::dispatch_names() const {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < programs_.size(); ++index) {
+    const Schedule::Step& step = schedule_.steps[index];
+    names.insert(names.end(), programs_[index]->steps.size(),
+                 fmt::format("{}: {}", step.summary, step.plan->variant));
+  }
+  return names;
+}
+
+}  // namespace wgk::runtime
