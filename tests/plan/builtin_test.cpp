@@ -1,6 +1,8 @@
 // Properties of the built-in packages' plans, on devices that need not be at hand.
+#include <algorithm>
 #include <cstdlib>
 #include <set>
+#include <sstream>
 
 #include "core/json.hpp"
 #include "package/catalog.hpp"
@@ -135,13 +137,60 @@ TEST_CASE("every legal request gets a variant that fits the device") {
   CHECK(checked > seed / 2);
 }
 
+TEST_CASE("the core operators have all of Hugging Face's variant names") {
+  const std::map<std::string, std::string> names{
+      {"Softmax",
+       "longrow_split online_local_nosg online_local_vec4_nosg online_packed_rows_nosg "
+       "online_packed_rows_vec4_nosg online_subgroup_rows_vec4 online_wg online_wg_vec4 "
+       "stable_3pass strided_online_capacity_fallback strided_online_coop "
+       "strided_online_lane_large_inner"},
+      {"LayerNormalization",
+       "bias_inv_std_dev_only bias_mean_only inv_std_dev_only last_axis last_axis_bias "
+       "last_axis_bias_row last_axis_bias_row_vec4 last_axis_bias_stats last_axis_bias_stats_row "
+       "last_axis_bias_stats_row_vec4 last_axis_row last_axis_row_vec4 last_axis_stats "
+       "last_axis_stats_row last_axis_stats_row_vec4 mean_only suffix_axis suffix_axis_bias "
+       "suffix_axis_bias_exact_row_vec4 suffix_axis_bias_stats suffix_axis_stats"},
+      {"ReduceSumSquare",
+       "all_axes_flat all_axes_keepdims all_axes_no_keepdims axis0 axis0_splitk axis0_splitk_i32 "
+       "axis0_tilecols axis1 axis1_parallel axis_split axis_split_tiled_narrow "
+       "contiguous_suffix_subgroup_vec4 contiguous_suffix_tree contiguous_suffix_tree_vec4 "
+       "multi_axis_rank3 multi_axis_rank3_coop multi_axis_rank4 multi_axis_rank4_coop "
+       "noop_empty_axes rank0_scalar rank1_axis0 rankn_single_axis_generic strided_axis_serial "
+       "subgroup_last_axis subgroup_last_axis_vec4 subgroup_rows_last_axis_vec4 "
+       "tree_last_axis_vec4"},
+      {"ArgMin",
+       "axis_serial axis_split axis_split_tiled_narrow axis_tiled last_axis last_axis_split "
+       "last_axis_split_vec4 last_axis_vec4 subgroup_min_last_axis subgroup_min_last_axis_vec4"},
+      {"TopK",
+       "axis_bitonic axis_large_one_merge axis_large_two_merge axis_smallk_tournament "
+       "last_axis_large_one_merge last_axis_large_one_merge_int last_axis_large_three_merge "
+       "last_axis_large_three_merge_int last_axis_large_top1 last_axis_large_two_merge "
+       "last_axis_large_two_merge_int last_axis_top1 portable_rows_smallk small_rows_batched "
+       "subgroup_min_rows_smallk subgroup_rows_smallk top0_noop"},
+  };
+  int count = 0;
+  for (const auto& [name, ids] : names) {
+    const auto& variants = catalog().get(name)->manifest().variants;
+    std::istringstream words(ids);
+    for (std::string id; words >> id; ++count) {
+      CHECK_MESSAGE(std::ranges::count(variants, id, &package::Variant::id) == 1, id);
+    }
+  }
+  CHECK(count == 87);
+}
+
 // The most scratch for a request, as a share of its input.
-double scratch_allowance(const Request& request) {
+double scratch_allowance(const Request& request, const Plan& plan) {
   const auto k = request.arguments.find("k");
   if (k == request.arguments.end()) {
     return 0.02;
   }
-  return std::get<std::int64_t>(k->second.data()) <= 2048 ? 0.25 : HUGE_VAL;
+  if (std::get<std::int64_t>(k->second.data()) <= 2048) {
+    return 0.25;
+  }
+  // A sort that outgrows workgroup memory keeps a key and a position for each result.
+  const auto results = static_cast<double>(element_count(plan.ports.at(1).type.shape));
+  return 0.02 + (8 * results / static_cast<double>(plan.ports.at(0).bytes));
 }
 
 TEST_CASE("large benchmark cases need little scratch") {
@@ -161,7 +210,7 @@ TEST_CASE("large benchmark cases need little scratch") {
           scratch += static_cast<double>(buffer.bytes);
         }
         if (const std::uint64_t input = plan.ports.at(0).bytes; input >= 16 * mib) {
-          CHECK_MESSAGE(scratch / static_cast<double>(input) < scratch_allowance(request),
+          CHECK_MESSAGE(scratch / static_cast<double>(input) < scratch_allowance(request, plan),
                         plan.variant);
           ++large_cases;
         }
