@@ -31,7 +31,7 @@ FAULTS = [
     Fault(
         "a bound off by one",
         "ReduceSumSquare",
-        "lib/workgroup/tile",
+        "lib/invocation/load",
         "let outside = guarded && position >= params.length;",
         "let outside = guarded && position > params.length;",
     ),
