@@ -1,13 +1,15 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
 #include "wgk/device.hpp"
 #include "wgk/kernel.hpp"
 
-// Packages from the Hugging Face Hub, named `org/name@revision`. Link wgk::hub for these.
+// Packages and models from the Hugging Face Hub. Link wgk::hub for these.
 // They honour Hugging Face's environment variables and saved login: see docs/hub.md.
 namespace wgk::hub {
 
@@ -22,10 +24,22 @@ struct Snapshot {
   std::string commit;
 };
 
-/// Brings the cache up to the commit that the server reports for the revision.
+/// Brings the cache up to the commit that the server reports for `org/name@revision`.
 Snapshot pull(std::string_view repository, const Options& options = {});
 
 /// As `Device::load`, but `name` may also be a repository, which is pulled unless it is cached.
 Kernel load(const Device& device, std::string_view name, const Options& options = {});
+
+/// Called often while a file downloads, with counts of bytes, and last with `done == total`.
+/// An exception from it cancels the download, which the next one resumes.
+using Progress =
+    std::function<void(std::string_view file, std::uint64_t done, std::uint64_t total)>;
+
+/// Whether the text has the form `ORG/NAME[@REVISION]:PATH`, and no local file has that name.
+bool is_model_name(std::string_view name);
+
+/// The path of `ORG/NAME[@REVISION]:PATH` in huggingface_hub's cache, downloaded if need be.
+/// Offline, or if the server fails, the cached copy serves.
+std::filesystem::path fetch(std::string_view name, const Progress& progress = {});
 
 }  // namespace wgk::hub

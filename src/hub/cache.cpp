@@ -35,15 +35,6 @@ void write_files(const fs::path& folder, const Files& files) {
   staged.commit();
 }
 
-std::optional<std::string> recorded_commit(const fs::path& file) {
-  try {
-    const std::string recorded = read_file(file, 40);
-    return is_commit(recorded) ? std::optional(recorded) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 bool is_sound(const fs::path& folder) {
   // Without its metadata, a folder would pass as an author's source, which has no digests.
   if (std::error_code ignored; !fs::exists(folder / "build/webgpu/metadata.json", ignored)) {

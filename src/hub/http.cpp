@@ -3,8 +3,11 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <charconv>
 #include <cstdio>
 #include <ctime>
+#include <exception>
+#include <utility>
 
 #include "core/fail.hpp"
 
@@ -33,6 +36,69 @@ std::size_t receive(char* data, std::size_t /*one*/, std::size_t size, void* sin
   return size;
 }
 
+// Carries a Receiver's exception across libcurl, which is C.
+struct Stream {
+  CURL* curl;
+  Receiver& receiver;
+  bool has_begun = false;
+  std::exception_ptr exception;
+
+  template <class Step>
+  bool attempt(const Step& step) {
+    try {
+      step();
+    } catch (...) {
+      exception = std::current_exception();
+    }
+    return !exception;
+  }
+};
+
+long status_of(CURL* curl) {
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  return status;
+}
+
+std::size_t pass_on(char* data, std::size_t /*one*/, std::size_t size, void* stream_pointer) {
+  Stream& stream = *static_cast<Stream*>(stream_pointer);
+  const long status = status_of(stream.curl);
+  if (status != 200 && status != 206) {
+    return size;
+  }
+  const bool passed = stream.attempt([&] {
+    if (!std::exchange(stream.has_begun, true) && status == 200) {
+      stream.receiver.clear();
+    }
+    stream.receiver.append({data, size});
+  });
+  return passed ? size : 0;
+}
+
+int tick(void* stream_pointer, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+         curl_off_t /*sent*/) {
+  Stream& stream = *static_cast<Stream*>(stream_pointer);
+  return !stream.exception && stream.attempt([&] { stream.receiver.tick(); }) ? 0 : 1;
+}
+
+// The handle keeps its options, so each kind of request states all those that differ.
+struct Method {
+  bool headers_only = false;
+  bool may_compress = false;
+  std::uint64_t offset = 0;
+  Stream* stream = nullptr;
+};
+
+void choose(CURL* curl, const Method& method) {
+  curl_easy_setopt(curl, CURLOPT_NOBODY, method.headers_only ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, method.may_compress ? "" : "identity");
+  const std::string range = fmt::format("{}-", method.offset);
+  curl_easy_setopt(curl, CURLOPT_RANGE, method.offset == 0 ? nullptr : range.c_str());
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, method.stream == nullptr ? 1L : 0L);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, tick);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, method.stream);
+}
+
 // Redirects count as requests, from 0. Empty if there is no such header.
 std::string header(CURL* curl, const char* name, int request = -1) {
   curl_header* found = nullptr;
@@ -40,14 +106,25 @@ std::string header(CURL* curl, const char* name, int request = -1) {
                                                                                      : "";
 }
 
-// The Hub names the commit on its redirect, and the file store that it points to does not.
-std::string first_commit(CURL* curl) {
+// The Hub describes a file on its redirect, and the file store that it points to does not.
+std::string first_header(CURL* curl, const char* name) {
   for (int request = 0; request <= max_redirects; ++request) {
-    if (std::string commit = header(curl, "x-repo-commit", request); !commit.empty()) {
-      return commit;
+    if (std::string value = header(curl, name, request); !value.empty()) {
+      return value;
     }
   }
   return "";
+}
+
+Description described(CURL* curl, std::string etag, const std::string& size_text) {
+  etag.erase(0, etag.starts_with("W/") ? 2 : 0);
+  std::erase(etag, '"');
+  std::uint64_t size = 0;
+  const bool has_size =
+      std::from_chars(size_text.data(), size_text.data() + size_text.size(), size).ec ==
+      std::errc();
+  return {first_header(curl, "x-repo-commit"), std::move(etag),
+          has_size ? std::optional(size) : std::nullopt};
 }
 
 bool may_pass(CURLcode result, bool has_answered) {
@@ -97,7 +174,6 @@ Client::Client(const Settings& settings, Pause pause)
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "wgk/" WGK_VERSION);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
-  curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "");
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, max_redirects);
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR,
@@ -123,8 +199,7 @@ std::optional<Failure> Client::try_once(std::string_view path) {
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail.data());
   const CURLcode result = curl_easy_perform(curl);
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
-  long status = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  const long status = status_of(curl);
   has_answered_ = has_answered_ || status != 0;
 
   const std::string url = fmt::format("{}/{}", settings_.endpoint, path);
@@ -134,7 +209,7 @@ std::optional<Failure> Client::try_once(std::string_view path) {
                                detail[0] == '\0' ? curl_easy_strerror(result) : detail.data()),
                    may_pass(result, has_answered_)};
   }
-  if (status == 200) {
+  if (status == 200 || status == 206) {
     return std::nullopt;
   }
   curl_off_t retry_after = 0;
@@ -147,27 +222,72 @@ std::optional<Failure> Client::try_once(std::string_view path) {
                  url, token_);
 }
 
+void Client::pause_or_fail(const Failure& failure, std::size_t retries) {
+  const std::chrono::seconds asked = failure.wait;
+  // The server rounds its figure, so a second is added to it.
+  if (!failure.may_pass || retries == backoff.size() || asked > longest_wait ||
+      !pause_(asked > 0s ? asked + 1s : backoff[retries], failure.message)) {
+    fail(ErrorCode::network, "{}{}", failure.message,
+         asked > 0s ? fmt::format("; try again in {} s", asked.count()) : "");
+  }
+}
+
 Download Client::get(std::string_view path, std::uint64_t max_bytes) {
   CURL* curl = curl_.get();
+  choose(curl, {.may_compress = true});
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
   for (std::size_t retries = 0;; ++retries) {
     Sink sink{.max_bytes = max_bytes};
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &sink);
     const std::optional<Failure> failure = try_once(path);
     if (!failure) {
-      return {std::move(sink.body), first_commit(curl)};
+      return {std::move(sink.body), first_header(curl, "x-repo-commit")};
     }
     if (sink.overflowed) {
       fail(ErrorCode::limit_exceeded, "{}/{} is over the limit of {} bytes", settings_.endpoint,
            path, max_bytes);
     }
-    const std::chrono::seconds asked = failure->wait;
-    // The server rounds its figure, so a second is added to it.
-    if (!failure->may_pass || retries == backoff.size() || asked > longest_wait ||
-        !pause_(asked > 0s ? asked + 1s : backoff[retries], failure->message)) {
-      fail(ErrorCode::network, "{}{}", failure->message,
-           asked > 0s ? fmt::format("; try again in {} s", asked.count()) : "");
+    pause_or_fail(*failure, retries);
+  }
+}
+
+Description Client::describe(std::string_view path) {
+  CURL* curl = curl_.get();
+  choose(curl, {.headers_only = true});
+  for (std::size_t retries = 0;; ++retries) {
+    const std::optional<Failure> failure = try_once(path);
+    const std::string etag = first_header(curl, "x-linked-etag");
+    const std::string size = first_header(curl, "x-linked-size");
+    // A file store's address may be signed for GET alone, and the redirect has said enough.
+    if (!failure || (!etag.empty() && !size.empty())) {
+      return described(curl, etag.empty() ? header(curl, "etag") : etag,
+                       size.empty() ? header(curl, "content-length") : size);
     }
+    pause_or_fail(*failure, retries);
+  }
+}
+
+void Client::resume(std::string_view path, Receiver& receiver) {
+  CURL* curl = curl_.get();
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, pass_on);
+  std::uint64_t furthest = receiver.size();
+  for (std::size_t retries = 0;; ++retries) {
+    Stream stream{.curl = curl, .receiver = receiver};
+    choose(curl, {.offset = receiver.size(), .stream = &stream});
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, &stream);
+    const std::optional<Failure> failure = try_once(path);
+    choose(curl, {});
+    if (stream.exception) {
+      std::rethrow_exception(stream.exception);
+    }
+    if (!failure) {
+      return;
+    }
+    if (receiver.size() > furthest) {
+      furthest = receiver.size();
+      retries = 0;
+    }
+    pause_or_fail(*failure, retries);
   }
 }
 

@@ -20,6 +20,27 @@ struct Download {
   std::string commit;  ///< The first x-repo-commit on the way, or empty.
 };
 
+/// What the server says of a file. The texts are empty where it says nothing.
+struct Description {
+  std::string commit;
+  std::string etag;  ///< Without quotes.
+  std::optional<std::uint64_t> size;
+};
+
+/// Where a large file goes, piece by piece. An exception from it ends the request.
+class Receiver {
+ public:
+  virtual ~Receiver() = default;
+
+  /// How much it holds, and so where a request starts.
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// For a server that sends the whole file when asked for the rest.
+  virtual void clear() = 0;
+  virtual void append(std::string_view bytes) = 0;
+  /// Called about once a second or more, even if nothing arrives.
+  virtual void tick() = 0;
+};
+
 /// Passes the time before another try. False gives the request up.
 using Pause = std::function<bool(std::chrono::seconds wait, const std::string& reason)>;
 
@@ -35,7 +56,14 @@ class Client {
   /// arrives, and as soon as it passes `max_bytes`.
   Download get(std::string_view path, std::uint64_t max_bytes);
 
+  /// Asks for the headers alone.
+  Description describe(std::string_view path);
+  /// Fetches what the receiver lacks. A try that brings bytes is not counted as a failure.
+  void resume(std::string_view path, Receiver& receiver);
+
  private:
+  /// Waits before another try, or throws the failure.
+  void pause_or_fail(const Failure& failure, std::size_t retries);
   /// One request for `path`, into the sink that the handle has.
   std::optional<Failure> try_once(std::string_view path);
 

@@ -71,7 +71,7 @@ Snapshot update(const Settings& settings, const Repository& repository) {
   return *snapshot;
 }
 
-Snapshot fetch(const Repository& repository, const Options& options, Prefer prefer) {
+Snapshot find_or_update(const Repository& repository, const Options& options, Prefer prefer) {
   if (repository.org != trusted_org && !options.trust_remote_code) {
     fail(ErrorCode::invalid_argument,
          "only {} is trusted to run shaders here; to trust {}, pass --trust-remote-code, or "
@@ -112,7 +112,7 @@ Snapshot obtain(std::string_view name, const Options& options, Prefer prefer) {
          trusted_org);
   }
   try {
-    return fetch(*repository, options, prefer);
+    return find_or_update(*repository, options, prefer);
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", name, error.what());
   }

@@ -1,7 +1,9 @@
 #include "hub/repository.hpp"
 
+#include "core/files.hpp"
 #include "hub/http.hpp"
 #include "package/tree.hpp"
+#include "wgk/error.hpp"
 
 namespace wgk::hub {
 
@@ -24,6 +26,15 @@ std::optional<Repository> Repository::parse(std::string_view text) {
 
 bool is_commit(std::string_view text) {
   return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+std::optional<std::string> recorded_commit(const std::filesystem::path& file) {
+  try {
+    const std::string recorded = read_file(file, 40);
+    return is_commit(recorded) ? std::optional(recorded) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace wgk::hub

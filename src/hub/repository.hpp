@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,5 +19,8 @@ struct Repository {
 
 /// Forty lower-case hexadecimal digits.
 bool is_commit(std::string_view text);
+
+/// The commit that a file under `refs` holds. None if it is absent or damaged.
+std::optional<std::string> recorded_commit(const std::filesystem::path& file);
 
 }  // namespace wgk::hub

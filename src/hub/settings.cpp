@@ -125,6 +125,7 @@ Settings Settings::from_environment() {
           .endpoint = without_login(url),
           .home = home,
           .cache = cache.empty() ? home : expanded(cache),
+          .models = cache.empty() ? home / "hub" : expanded(cache),
           .offline_by = is_switched_on(offline) ? offline : "",
           .timeout = download_timeout(),
           .certificates = variable("SSL_CERT_FILE", hub::certificates())};

@@ -11,8 +11,9 @@ struct Settings {
   std::string url;       ///< Where requests go, with no final slash. It may hold a password.
   std::string endpoint;  ///< The same without user and password: for messages and the cache.
   std::filesystem::path home;
-  std::filesystem::path cache;  ///< HF_HUB_CACHE, or `home` if it is unset.
-  std::string offline_by;       ///< The variable that forbids requests, or empty.
+  std::filesystem::path cache;   ///< HF_HUB_CACHE, or `home` if it is unset.
+  std::filesystem::path models;  ///< HF_HUB_CACHE, or `home`/hub if it is unset.
+  std::string offline_by;        ///< The variable that forbids requests, or empty.
   std::chrono::seconds timeout{};
   std::string certificates;  ///< A file of trusted authorities, or empty for libcurl's own.
 

@@ -19,6 +19,8 @@ namespace wgk::test {
 struct Request {
   std::string path;
   std::string authorization;
+  bool headers_only = false;
+  std::string range;  ///< What follows `bytes=`.
 };
 
 /// In place of a status: the server closes the connection without a word.
@@ -99,15 +101,18 @@ class Server {
       head.append(buffer.data(), static_cast<std::size_t>(count));
     }
     const std::scoped_lock lock(mutex_);
-    requests_.push_back({between(head, "GET ", ' '), between(head, "\nAuthorization: ", '\r')});
+    requests_.push_back({between(head, " ", ' '), between(head, "\nAuthorization: ", '\r'),
+                         head.starts_with("HEAD "), between(head, "\nRange: bytes=", '\r')});
     const Response response = handler_(requests_.back());
     if (response.status == hang_up) {
       return;
     }
-    const std::string text =
-        "HTTP/1.1 " + std::to_string(response.status) + " \r\nConnection: close\r\n" +
-        response.headers + "Content-Length: " + std::to_string(response.body.size()) + "\r\n\r\n" +
-        response.body.substr(0, response.body.size() / (response.cut_off ? 2 : 1));
+    const std::size_t sent =
+        requests_.back().headers_only ? 0 : response.body.size() / (response.cut_off ? 2 : 1);
+    const std::string text = "HTTP/1.1 " + std::to_string(response.status) +
+                             " \r\nConnection: close\r\n" + response.headers +
+                             "Content-Length: " + std::to_string(response.body.size()) +
+                             "\r\n\r\n" + response.body.substr(0, sent);
     send(connection, text.data(), text.size(), MSG_NOSIGNAL);
   }
 
