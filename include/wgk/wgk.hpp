@@ -8,3 +8,4 @@
 #include "wgk/tensor.hpp"
 #include "wgk/types.hpp"
 #include "wgk/value.hpp"
+#include "wgk/version.hpp"
