@@ -1,12 +1,30 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "wgk/kernel.hpp"
 #include "wgk/tensor.hpp"
 
 // The built-in operators, with ONNX's meaning and defaults. Each runs on its inputs' device.
 namespace wgk {
+
+/// Calls any operator, named as for `Device::load`, and returns its first output:
+/// `wgk::apply("Transpose", {x}, {{"perm", std::vector{1, 0}}})`. `inputs` are in the manifest's
+/// order, with `Tensor()` for an optional one that is left out. `parameters` are attributes and
+/// scalar arguments.
+Tensor apply(std::string_view op, const std::vector<Tensor>& inputs, const Values& parameters = {});
+/// The same with every required output, and the optional ones in `wanted`.
+Tensors apply_all(std::string_view op, const std::vector<Tensor>& inputs,
+                  const Values& parameters = {}, const std::vector<std::string>& wanted = {});
+
+/// For a package that is loaded already, or that has no input to tell the device by.
+Tensor apply(const Kernel& kernel, const std::vector<Tensor>& inputs,
+             const Values& parameters = {});
+Tensors apply_all(const Kernel& kernel, const std::vector<Tensor>& inputs,
+                  const Values& parameters = {}, const std::vector<std::string>& wanted = {});
 
 struct SoftmaxOptions {
   std::int64_t axis = -1;
