@@ -67,6 +67,14 @@ const std::string* nearest(std::string_view name, const std::vector<std::string>
 
 }  // namespace
 
+bool is_one_slip_from(std::string_view name, const std::vector<std::string>& known) {
+  // Short names are all that near to each other.
+  constexpr std::size_t shortest = 4;
+  return name.size() >= shortest && std::ranges::any_of(known, [&](const std::string& other) {
+           return edit_distance(folded(name), folded(other)) <= 1;
+         });
+}
+
 std::string suggestion(std::string_view name, const std::vector<std::string>& known) {
   const std::string* near = nearest(name, known);
   return near == nullptr ? "" : fmt::format("; did you mean {:?}?", *near);

@@ -32,4 +32,6 @@ std::string Template::render(const Scope& scope, Budget* shared) const {
 
 const Source& Template::source() const noexcept { return parsed_->source; }
 
+OutsideNames Template::outside_names() const { return jinja::outside_names(parsed_->program.root); }
+
 }  // namespace wgk::jinja

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "jinja/outside_names.hpp"
 #include "jinja/source.hpp"
 #include "jinja/value.hpp"
 #include "wgk/error.hpp"
@@ -28,6 +29,7 @@ class Template {
   [[nodiscard]] std::string render(const Scope& scope, Budget* shared = nullptr) const;
 
   [[nodiscard]] const Source& source() const noexcept;
+  [[nodiscard]] OutsideNames outside_names() const;
 
  private:
   struct Parsed;

@@ -102,15 +102,42 @@ class Family::Operator final : public Source {
           return family_.tree_->read(path, limits::template_bytes);
         },
         [this](std::string_view included, std::string_view includer) {
-          const auto mapped = includes_.find(included);
-          return mapped != includes_.end() ? path_of(mapped->second)
-                                           : resolve_path(family_.folder_, included, includer);
+          return include_path(included, includer);
         });
   }
 
   [[nodiscard]] std::optional<std::string> cases(CaseFile kind,
                                                  const Manifest& manifest) const override {
-    const std::vector<Node> files = joined(kind == CaseFile::tests ? "tests" : "bench");
+    return join(joined(kind == CaseFile::tests ? "tests" : "bench"), manifest);
+  }
+
+  [[nodiscard]] std::optional<std::string> shared_tests(const Manifest& manifest) const override {
+    return join(shared_.items_of("tests"), manifest);
+  }
+
+  [[nodiscard]] std::string family() const override { return family_.file_; }
+
+  [[nodiscard]] std::string case_data(std::string_view path,
+                                      std::string_view where) const override {
+    return family_.tree_->read(resolve_path(family_.folder_, path, where), limits::case_data_bytes);
+  }
+
+  [[nodiscard]] std::string license() const override { return family_.license_; }
+
+ private:
+  [[nodiscard]] std::string include_path(std::string_view name, std::string_view includer) const {
+    if (const auto mapped = includes_.find(name); mapped != includes_.end()) {
+      return path_of(mapped->second);
+    }
+    const std::string own = resolve_path(family_.folder_, name, includer);
+    // In a copy of kernels/, an edit to a public template takes effect as any other does.
+    const std::string copy = public_template(name);
+    return is_package_path(copy) && !family_.tree_->has(own) && family_.tree_->has(copy) ? copy
+                                                                                         : own;
+  }
+
+  [[nodiscard]] std::optional<std::string> join(const std::vector<Node>& files,
+                                                const Manifest& manifest) const {
     if (files.empty()) {
       return std::nullopt;
     }
@@ -125,9 +152,6 @@ class Family::Operator final : public Source {
     return all.dump();
   }
 
-  [[nodiscard]] std::string license() const override { return family_.license_; }
-
- private:
   [[nodiscard]] std::vector<Node> joined(std::string_view key) const {
     std::vector<Node> items = shared_.items_of(key);
     std::ranges::move(own_.items_of(key), std::back_inserter(items));

@@ -46,6 +46,8 @@ void add_spelt_derives(std::string_view text, const Visible& visible,
 
 }  // namespace
 
+std::span<const std::string_view> scope_names() { return builtin_names; }
+
 FormulaReader::FormulaReader(const std::vector<TypeVariable>& type_variables) {
   for (const TypeVariable& variable : type_variables) {
     type_variables_.insert(variable.name);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -11,6 +12,9 @@
 #include "package/node.hpp"
 
 namespace wgk::package {
+
+/// The records, constants and helpers that every expression and template sees.
+std::span<const std::string_view> scope_names();
 
 /// The derives that an expression can see at one level of a manifest.
 struct Visible {

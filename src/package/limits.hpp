@@ -14,6 +14,8 @@ inline constexpr std::uint64_t template_bytes = std::uint64_t{1} << 20;
 inline constexpr std::uint64_t all_template_bytes = std::uint64_t{8} << 20;
 /// A test.json or bench.json; also a family's case files of one kind together.
 inline constexpr std::uint64_t case_file_bytes = std::uint64_t{32} << 20;
+/// A tensor file that a case names.
+inline constexpr std::uint64_t case_data_bytes = std::uint64_t{256} << 20;
 /// What the variant families of a manifest, or the `each` of a case file, may expand to.
 inline constexpr std::size_t expansion_bytes = std::size_t{64} << 20;
 /// Levels of a manifest layer, through its bases. It also ends a cycle of bases.

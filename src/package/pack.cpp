@@ -156,7 +156,13 @@ Files packed_files(const Package& package, const CompleteCases& complete) {
     if (complete) {
       complete(package, kind, cases);
     }
-    flat[std::string(file_name(kind))] = write_case_file(cases);
+    const std::string& text = flat[std::string(file_name(kind))] = write_case_file(cases);
+    if (text.size() > limits::case_file_bytes) {
+      fail(ErrorCode::limit_exceeded,
+           "{}: {} would have {} bytes, over the limit of {}. The format has no tensor files, so a "
+           "packed case lists every value: keep large cases in a file for --cases",
+           package.id(), file_name(kind), text.size(), limits::case_file_bytes);
+    }
   }
   const std::string license = package.license().empty() ? "unknown" : package.license();
   flat["metadata.json"] = write_metadata(package, license, flat);

@@ -98,6 +98,16 @@ std::optional<std::string> Package::cases(CaseFile kind) const {
   return source_->cases(kind, manifest_);
 }
 
+std::optional<std::string> Package::shared_tests() const {
+  return source_->shared_tests(manifest_);
+}
+
+std::string Package::family() const { return source_->family(); }
+
+std::string Package::case_data(std::string_view path, std::string_view where) const {
+  return source_->case_data(path, where);
+}
+
 std::string Package::digest() const {
   std::string digests = digest_of(source_->manifest().json->dump());
   for (const auto& entry : shaders_) {

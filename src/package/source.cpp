@@ -1,13 +1,33 @@
 #include "package/source.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
+#include "core/names.hpp"
 #include "package/cases.hpp"
 #include "package/limits.hpp"
 #include "package/metadata.hpp"
 
 namespace wgk::package {
 namespace {
+
+constexpr std::string_view public_prefix = "wgk/";
+constexpr std::string_view public_folder = "lib/public/";
+constexpr std::string_view public_ending = ".wgsl.jinja";
+
+std::vector<std::string> public_names() {
+  std::vector<std::string> names;
+  for (const EmbeddedFile& file : embedded_kernels()) {
+    if (std::string_view name = file.path;
+        name.starts_with(public_folder) && name.ends_with(public_ending)) {
+      name.remove_prefix(public_folder.size());
+      name.remove_suffix(public_ending.size());
+      names.push_back(fmt::format("{}{}", public_prefix, name));
+    }
+  }
+  return names;
+}
 
 class FlatSource final : public Source {
  public:
@@ -42,6 +62,11 @@ class FlatSource final : public Source {
     Json json = parse_json(text, tree_->show(name), ErrorCode::invalid_package);
     expand_each(json, tree_->show(name));
     return json.dump();
+  }
+
+  [[nodiscard]] std::string case_data(std::string_view path,
+                                      std::string_view where) const override {
+    return read(resolve_path("", path, where), limits::case_data_bytes);
   }
 
   [[nodiscard]] std::string license() const override { return metadata_ ? metadata_->license : ""; }
@@ -82,19 +107,46 @@ std::unique_ptr<const Source> flat_source(TreePtr tree) {
   return std::make_unique<FlatSource>(std::move(tree));
 }
 
+std::string public_template(std::string_view name) {
+  return name.starts_with(public_prefix)
+             ? fmt::format("{}{}{}", public_folder, name.substr(public_prefix.size()),
+                           public_ending)
+             : "";
+}
+
 jinja::Source splice_template(const Tree& tree, const std::string& path, const ReadFile& read,
                               const NameInclude& name_include) {
-  std::map<std::string, std::string, std::less<>> folder_of;
-  const auto load = [&](const std::string& file) {
-    jinja::SourceFile loaded{tree.show(file), read(file)};
-    folder_of[loaded.name] = std::filesystem::path(file).parent_path().generic_string();
+  struct Origin {
+    std::string folder;
+    bool is_embedded = false;
+  };
+  std::map<std::string, Origin, std::less<>> origins;
+  const auto load = [&](const std::string& file, bool is_embedded) {
+    const Tree& embedded = *embedded_tree();
+    jinja::SourceFile loaded =
+        is_embedded
+            ? jinja::SourceFile{embedded.show(file), embedded.read(file, limits::template_bytes)}
+            : jinja::SourceFile{tree.show(file), read(file)};
+    origins[loaded.name] = {std::filesystem::path(file).parent_path().generic_string(),
+                            is_embedded};
     return loaded;
   };
-  return jinja::splice_includes(load(path), [&](std::string_view name, std::string_view includer) {
-    return load(name.starts_with('.')
-                    ? resolve_path(folder_of.at(std::string(includer)), name, includer)
-                    : name_include(name, includer));
-  });
+  const auto include = [&](std::string_view name, std::string_view includer) {
+    const Origin origin = origins.at(std::string(includer));
+    if (name.starts_with('.')) {
+      return load(resolve_path(origin.folder, name, includer), origin.is_embedded);
+    }
+    const std::string own = name_include(name, includer);
+    // A family may have mapped the name to another file, whose absence is then its own fault.
+    if (!name.starts_with(public_prefix) || !own.ends_with(name) || tree.has(own)) {
+      return load(own, false);
+    }
+    if (!embedded_tree()->has(public_template(name))) {
+      throw Error(ErrorCode::invalid_package, unknown_name("include", name, public_names()));
+    }
+    return load(public_template(name), true);
+  };
+  return jinja::splice_includes(load(path, false), include);
 }
 
 }  // namespace wgk::package

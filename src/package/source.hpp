@@ -25,6 +25,13 @@ class Source {
   [[nodiscard]] virtual jinja::Source shader(std::string_view name) const = 0;
   [[nodiscard]] virtual std::optional<std::string> cases(CaseFile kind,
                                                          const Manifest& manifest) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> shared_tests(
+      const Manifest& /*manifest*/) const {
+    return std::nullopt;
+  }
+  [[nodiscard]] virtual std::string family() const { return {}; }
+  [[nodiscard]] virtual std::string case_data(std::string_view path,
+                                              std::string_view where) const = 0;
   /// Empty if none is stated.
   [[nodiscard]] virtual std::string license() const = 0;
   /// Whether it has a metadata.json.
@@ -43,7 +50,12 @@ using ReadFile = std::function<std::string(const std::string& path)>;
 /// The path that an include which does not start with `.` stands for.
 using NameInclude = std::function<std::string(std::string_view name, std::string_view includer)>;
 
-/// The template at `path` with its includes spliced in.
+/// The path under kernels/ that an include such as "wgk/elements" stands for. Empty for other
+/// names.
+std::string public_template(std::string_view name);
+
+/// The template at `path` with its includes spliced in. "wgk/NAME" is one of wgk's own public
+/// templates, unless the tree has a file for that name.
 jinja::Source splice_template(const Tree& tree, const std::string& path, const ReadFile& read,
                               const NameInclude& name_include);
 
