@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(wgk VERSION 0.1.0 DESCRIPTION "GPU kernels for ONNX operators, on WebGPU" LANGUAGES CXX)
+file(STRINGS include/wgk/version.hpp wgk_version REGEX "^#define WGK_VERSION_[A-Z]+ [0-9]+$")
+list(TRANSFORM wgk_version REPLACE ".* " "")
+list(JOIN wgk_version . wgk_version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/wgk/version.hpp)
+project(wgk VERSION ${wgk_version} DESCRIPTION "GPU kernels for ONNX operators, on WebGPU" LANGUAGES CXX)
 
 option(WGK_BUILD_PROGRAM "Build the wgk command" ${PROJECT_IS_TOP_LEVEL})
 option(WGK_BUILD_TESTS "Build the tests, which need the command" ${PROJECT_IS_TOP_LEVEL})
@@ -101,7 +105,6 @@ if(WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS)
   # The commands only parse and print, and optimising them would lengthen a first build by a tenth.
   target_compile_options(wgk_cli PRIVATE $<$<CONFIG:Release>:-O0>)
   set_target_properties(wgk_cli PROPERTIES OUTPUT_NAME wgk)
-  target_compile_definitions(wgk_cli PRIVATE WGK_VERSION="${PROJECT_VERSION}")
   target_link_libraries(wgk_cli PRIVATE wgk_tools wgk_hub CLI11::CLI11 indicators::indicators)
 endif()
 

@@ -4,30 +4,19 @@ function(wgk_add_suite name)
   add_test(NAME ${name} COMMAND wgk_cli test ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-set(operators)
+# One process a family, so that its operators share a device and pipelines. The first in family.json
+# runs the cases that they share. Each case on every variant is left to .ci/run.
 file(GLOB families CONFIGURE_DEPENDS kernels/*/family.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${families})
-foreach(family IN LISTS families)
-  file(READ ${family} text)
-  string(JSON count LENGTH "${text}" operators)
-  math(EXPR last "${count} - 1")
-  foreach(index RANGE ${last})
-    string(JSON operator MEMBER "${text}" operators ${index})
-    list(APPEND operators ${operator})
-  endforeach()
+foreach(file IN LISTS families)
+  string(REGEX REPLACE ".*/([^/]+)/family.json" "\\1" family ${file})
+  wgk_add_suite(kernels.${family} kernels/${family} --sample --by-family)
+  set_tests_properties(kernels.${family} PROPERTIES COST 100)
 endforeach()
 
-# Each case on every variant compiles too many shaders for ./check, and is left to .ci/run.
+# Hugging Face's own cases are read in place, beside the checkout.
 set(core_operators Softmax LayerNormalization ReduceSumSquare ArgMin TopK)
-
-foreach(operator IN LISTS operators)
-  wgk_add_suite(kernels.${operator} ${operator} --sample)
-  if(NOT operator IN_LIST core_operators)
-    continue()
-  endif()
-  set_tests_properties(kernels.${operator} PROPERTIES COST 100)
-
-  # Hugging Face's own cases are read in place, beside the checkout.
+foreach(operator IN LISTS core_operators)
   set(cases ../shared/upstream/ai.onnx.${operator}/test.json)
   add_test(NAME upstream.${operator} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     COMMAND sh -c "test -f $2 || exit 77; exec \"$0\" test $1 --cases $2 --sample"
@@ -37,12 +26,14 @@ endforeach()
 
 # Lavapipe's subgroups are as wide as its vectors. Other adapters ignore the variable. Random
 # requests also go without subgroups and take default limits; .ci/run adds the suites on each kind.
-foreach(bits 128 256 512)
+# The core operators' traversals are those that the size of a subgroup changes most.
+foreach(bits 128 512)
   math(EXPR lanes "${bits} / 32")
-  wgk_add_suite(random.subgroups-of-${lanes} --random 320 --seed ${bits}0)
+  wgk_add_suite(random.subgroups-of-${lanes} ${core_operators} --random 240 --seed ${bits}0)
   set_tests_properties(random.subgroups-of-${lanes} PROPERTIES
     ENVIRONMENT LP_NATIVE_VECTOR_WIDTH=${bits})
 endforeach()
+wgk_add_suite(random.every-operator --random 480 --seed 2560)
 
 # A line's workgroups must fit one dimension of the grid.
 wgk_add_suite(device.narrow-grid Softmax --filter shared-many-slices --sample

@@ -61,6 +61,16 @@ class Planning {
     return *selection_;
   }
 
+  double number(const package::Derive& derive) {
+    selection();
+    const jinja::Value value = frame_.get(derive.name);
+    if (!value.is_number()) {
+      frame_.fail_at(derive.value.path, ErrorCode::invalid_package,
+                     fmt::format("expected a number, got {}", show(value)));
+    }
+    return value.as_number();
+  }
+
   Plan plan(std::string_view forced) {
     for (const Port& port : ports()) {
       check_fits(target_.device, port.is_input ? "input" : "output", port.name, port.bytes);
@@ -203,6 +213,11 @@ std::vector<std::string> Planner::accepting_variants(const Request& request) con
     }
     return ids;
   });
+}
+
+double Planner::derived_number(const Request& request, const package::Derive& derive) const {
+  return with_planning(*target_, request,
+                       [&](Planning& planning) { return planning.number(derive); });
 }
 
 const package::Package& Planner::package() const { return *target_->package; }

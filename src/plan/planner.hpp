@@ -54,6 +54,9 @@ class Planner {
   /// It includes demoted and superseded ones, and throws if `plan` would without forcing.
   [[nodiscard]] std::vector<std::string> accepting_variants(const Request& request) const;
 
+  /// The value of one of the manifest's top-level derives, which must be a number.
+  [[nodiscard]] double derived_number(const Request& request, const package::Derive& derive) const;
+
   [[nodiscard]] const package::Package& package() const;
   [[nodiscard]] const DeviceInfo& device() const;
 

@@ -119,11 +119,11 @@ TEST_CASE("every legal request gets a variant that fits the device") {
   std::uint64_t seed = 0;
   std::uint64_t checked = 0;
   for (const std::string& name : catalog().names()) {
+    const testing::RandomCases cases(catalog().get(name));
     for (const DeviceInfo& device : all_devices()) {
       const Planner planner(catalog().get(name), device);
       for (const std::uint64_t end = seed + requests; seed < end; ++seed) {
-        const Request request = testing::request_for(
-            planner, testing::random_request(planner.package().manifest(), seed, most_size_bits));
+        const Request request = testing::request_for(planner, cases.request(seed, most_size_bits));
         INFO(describe(planner, request));
         if (testing::Dice dice(~seed); can_hold(planner, request)) {
           CHECK_NOTHROW(check_fits(planner, request, dice));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/elements.hpp"
 #include "plan/planner.hpp"
 
 namespace wgk::bench {
@@ -11,18 +10,6 @@ namespace {
 bool is_cached(const Job& job, const plan::Port& port) {
   return port.is_input && !job.given.contains(port.name) &&
          InputCache::serves(port, job.spec.inputs.at(port.name).data);
-}
-
-testing::Expected expect_about(const HostTensor& tensor) {
-  testing::Expected expected{.type = {tensor.dtype, tensor.shape}};
-  if (!is_float(tensor.dtype)) {
-    expected.exact = tensor;
-    return expected;
-  }
-  const auto wide = std::make_shared<HostTensor>(cast(tensor, DType::float32));
-  expected.approximate = {wide, elements<float>(*wide).data()};
-  expected.tolerance = testing::default_tolerance(tensor.dtype);
-  return expected;
 }
 
 }  // namespace
@@ -82,6 +69,12 @@ std::uint64_t Workload::bytes() const {
   return total;
 }
 
+std::optional<double> Workload::flops() const {
+  const auto* derive = package::find_named(planner().package().manifest().derives, "flops");
+  return derive == nullptr ? std::nullopt
+                           : std::optional(planner().derived_number(request_, *derive));
+}
+
 void Workload::renew_outputs() {
   outputs_.clear();
   for (const plan::Port& port : ports_) {
@@ -129,7 +122,7 @@ void Workload::trust(const PreparedCall& call) {
     return;
   }
   for (const auto& [name, tensor] : results(call)) {
-    host_.expectation.outputs.try_emplace(name, expect_about(tensor));
+    host_.expectation.outputs.try_emplace(name, testing::expect_about(tensor));
   }
 }
 

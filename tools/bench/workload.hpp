@@ -39,6 +39,8 @@ class Workload {
   [[nodiscard]] plan::Request request(const api::Choice& choice) const;
   /// Every input read once and every output written once, as they are stored.
   [[nodiscard]] std::uint64_t bytes() const;
+  /// Floating-point operations in a call, if the manifest has a top-level derive `flops`.
+  [[nodiscard]] std::optional<double> flops() const;
 
   /// Later calls write into outputs that hold no earlier call's results.
   void renew_outputs();

@@ -45,7 +45,8 @@ api::Choice baseline_for(const Method& method, const bench::Workload& workload) 
 Measurement measure(const Options& options, const Method& method, bench::Rig& rig,
                     bench::Workload& workload) {
   bench::Search search(rig, workload, baseline_for(method, workload));
-  Measurement measurement{.bytes = workload.bytes(), .chosen = search.baseline()};
+  Measurement measurement{
+      .bytes = workload.bytes(), .flops = workload.flops(), .chosen = search.baseline()};
   if (options.passes) {
     measurement.passes = rig.time_passes(search.baseline_call());
   }

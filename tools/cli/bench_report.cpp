@@ -129,20 +129,28 @@ void BenchReport::record_measurement(const testing::Case& spec,
                  {"beaten", is_beaten(measurement)},
                  {"others", others},
                  {"passes", passes}});
+  if (measurement.flops) {
+    record.emplace_back("flops", *measurement.flops);
+    record.emplace_back("gigaflopsPerSecond", *measurement.flops / seconds / 1e9);
+  }
   print_record(record);
 }
 
-void BenchReport::print_point(std::string_view name, const Point& point, std::uint64_t bytes,
-                              std::string_view remark) const {
+void BenchReport::print_point(std::string_view name, const Point& point,
+                              const Measurement& measurement, std::string_view remark) const {
   if (point.seconds == bench::never) {
     fmt::print("{:<{}} {:>38}  {}: {}\n", name, name_width_, "did not run", choice_text(point),
                std::string_view(point.fault).substr(0, point.fault.find('\n')));
     return;
   }
-  fmt::print("{:<{}} {:>10.2f} {:>8.1f} {:>7.2f} {:>10}  {}{}{}\n", name, name_width_,
+  const std::uint64_t bytes = measurement.bytes;
+  const std::string rate =
+      measurement.flops ? fmt::format("  {:.5g} GFLOP/s", *measurement.flops / point.seconds / 1e9)
+                        : "";
+  fmt::print("{:<{}} {:>10.2f} {:>8.1f} {:>7.2f} {:>10}  {}{}{}{}\n", name, name_width_,
              point.seconds * 1e6, gigabytes_per_second(bytes, point.seconds),
              point.seconds / floor_.seconds(bytes), bytes_text(point.scratch_bytes),
-             choice_text(point), remark,
+             choice_text(point), rate, remark,
              point.check == Check::wrong ? "  WRONG: " + point.fault : "");
 }
 
@@ -150,7 +158,7 @@ void BenchReport::print_measurement(const testing::Case& spec,
                                     const Measurement& measurement) const {
   std::string remark = measurement.chosen.check == Check::unchecked ? "  (unchecked)" : "";
   remark += measurement.recent_floor.differs_from(floor_) ? "  (floor moved)" : "";
-  print_point(spec.name, measurement.chosen, measurement.bytes, remark);
+  print_point(spec.name, measurement.chosen, measurement, remark);
   for (const api::PassTime& pass : measurement.passes) {
     fmt::print("{:<{}} {:>10.2f} {:>27}  {}\n", "", name_width_, pass.seconds * 1e6, "pass",
                pass.name);
@@ -158,7 +166,7 @@ void BenchReport::print_measurement(const testing::Case& spec,
   for (const Point& point : measurement.others) {
     const bool flagged =
         is_beaten(measurement) && choice_text(point) == choice_text(*measurement.winner);
-    print_point("", point, measurement.bytes,
+    print_point("", point, measurement,
                 flagged
                     ? fmt::format("  FASTER, {:.2f}x", measurement.chosen.seconds / point.seconds)
                     : "");

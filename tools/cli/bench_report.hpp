@@ -13,6 +13,7 @@ namespace wgk::cli {
 
 struct Measurement {
   std::uint64_t bytes = 0;
+  std::optional<double> flops;
   bench::Point chosen;
   std::vector<bench::Point> others;  ///< The fastest first.
   std::optional<bench::Point> winner;
@@ -43,7 +44,7 @@ class BenchReport {
   void print_record(const Value::Record& record) const;
   void record_measurement(const testing::Case& spec, const Measurement& measurement) const;
   void print_measurement(const testing::Case& spec, const Measurement& measurement) const;
-  void print_point(std::string_view name, const bench::Point& point, std::uint64_t bytes,
+  void print_point(std::string_view name, const bench::Point& point, const Measurement& measurement,
                    std::string_view remark) const;
   void not_timed(const testing::Case& spec, const char* status, const std::string& message) const;
   void add_ratio(const std::string& op, const std::string& preset, double ratio);

@@ -11,6 +11,7 @@
 #include "cli/console.hpp"
 #include "cli/interrupts.hpp"
 #include "core/names.hpp"
+#include "wgk/version.hpp"
 
 namespace wgk::cli {
 namespace {
@@ -132,13 +133,17 @@ void declare_test(CLI::App& app, Options& options) {
   app.add_option("OP", options.words, "Operators or packages' folders; by default every operator")
       ->type_name("");
   add_cases(app, options);
+  app.get_option("--cases")->description("A case file, or ONNX test folders, in place of its own");
   add_choice(app, options);
+  app.add_flag("--by-family", options.by_family,
+               "Run a family's shared cases on its first operator, and a few on each sibling")
+      ->excludes("--cases");
   app.add_flag("--sample", options.sample, "Run each case on its chosen variant and unreached ones")
       ->excludes("--variant");
   app.add_option("--random", options.random, "Run N random requests in place of the cases")
       ->type_name("N")
       ->check(CLI::Range(std::uint64_t{1}, std::uint64_t{1} << 32U).description(""))
-      ->excludes("--cases", "--filter", "--sample", "--variant", "--tunable");
+      ->excludes("--cases", "--filter", "--sample", "--by-family", "--variant", "--tunable");
   app.add_option("--seed", options.seed, "The seed of the first random request")
       ->type_name("S")
       ->needs("--random");
@@ -164,6 +169,10 @@ void declare_tune(CLI::App& app, Options& options) {
       ->capture_default_str();
   add_timing(app, options);
   app.get_option("OP")->required();
+}
+
+void declare_new(CLI::App& app, Options& options) {
+  add_text(app, "NAME", options.op, "", "The folder to make, named [DOMAIN.]OPERATOR")->required();
 }
 
 void declare_pack(CLI::App& app, Options& options) {
@@ -221,6 +230,9 @@ constexpr std::array commands{
             tune_command, R"(
   wgk tune Softmax -o profile.json
   wgk tune TopK x=random:float32:8x32000 k=40 -o profile.json)"},
+    Command{"new", "Write a working package to start from", declare_new, new_command, R"(
+  wgk new MyOp
+  wgk new operators/ai.onnx.Celu)"},
     Command{"pack", "Write flat packages with their digests", declare_pack, pack_command, R"(
   wgk pack packages
   wgk pack packages my_family/)"},
@@ -276,7 +288,7 @@ void refuse_extras(const CLI::App& app) {
 Status parse_and_run(int argc, const char* const* argv, std::string& help_command) {
   CLI::App app("Fast, portable GPU kernels for ONNX operators.", "wgk");
   app.get_formatter()->enable_footer_formatting(false);
-  app.set_version_flag("--version", "wgk " WGK_VERSION);
+  app.set_version_flag("--version", "wgk " WGK_VERSION_STRING);
   app.require_subcommand(0, 1)->allow_extras();
   app.footer("Example:\n  wgk run Softmax x='[1,2,3]'\n\nwgk COMMAND --help describes a command.");
   std::array<Options, commands.size()> options;

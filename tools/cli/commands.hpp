@@ -14,6 +14,7 @@ Status devices_command(const Options& options);
 Status test_command(const Options& options);
 Status bench_command(const Options& options);
 Status tune_command(const Options& options);
+Status new_command(const Options& options);
 Status pack_command(const Options& options);
 Status verify_command(const Options& options);
 Status pull_command(const Options& options);

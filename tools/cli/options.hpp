@@ -47,6 +47,7 @@ struct Options {
   bool extra_types = false;
 
   bool sample = false;
+  bool by_family = false;
   std::uint64_t random = 0;
   std::uint64_t seed = 0;
   unsigned jobs = 0;

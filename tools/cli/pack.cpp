@@ -13,10 +13,12 @@
 namespace wgk::cli {
 namespace {
 
-/// Other runners need each input's type, and each output's storage type and shape, spelled out.
+/// Other runners need each input's type, each output's storage type and shape, and the values of
+/// tensor files, spelled out.
 void state_types(const package::Package& package, package::CaseFile kind, Json& case_file) {
   const plan::Planner planner({package::PackagePtr(), &package}, DeviceInfo::baseline());
   const std::string file = fmt::format("{}: {}", package.id(), file_name(kind));
+  testing::inline_tensor_files(case_file, file, testing::case_data_of(package));
   const testing::CaseFile parsed = testing::parse_cases(
       case_file.dump(), file,
       package.is_packed() ? testing::Unreadable::skip : testing::Unreadable::refuse);
@@ -62,8 +64,12 @@ std::vector<package::PackagePtr> sources(const Options& options) {
 }  // namespace
 
 Status pack_command(const Options& options) {
+  const std::vector<package::PackagePtr> packages = sources(options);
+  for (const package::PackagePtr& package : packages) {
+    warn_of_undefined_names(*package);
+  }
   Value::List folders;
-  for (const auto& folder : package::pack(sources(options), options.destination, state_types)) {
+  for (const auto& folder : package::pack(packages, options.destination, state_types)) {
     folders.emplace_back(folder.string());
     if (!options.json) {
       fmt::print("{}\n", folder.string());

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/console.hpp"
 #include "cli/words.hpp"
 #include "core/device_json.hpp"
 #include "core/fail.hpp"
 #include "core/files.hpp"
 #include "hub/locate.hpp"
+#include "package/family.hpp"
 #include "package/limits.hpp"
+#include "package/tree.hpp"
+#include "package/undefined_names.hpp"
 
 namespace wgk::cli {
 namespace {
@@ -53,7 +57,16 @@ std::vector<package::PackagePtr> open_packages(const Options& options,
   }
   std::vector<package::PackagePtr> packages;
   for (const std::string& op : ops.empty() ? catalog.names() : ops) {
-    packages.push_back(catalog.open(locate(options, op)));
+    const std::filesystem::path path(op);
+    // A bare name means the built-in operator, even beside a folder of that name.
+    if (std::error_code absent; path.has_parent_path() && exists(path / "family.json", absent)) {
+      const package::Family family = package::Family::on_disk(path);
+      for (const std::string& name : family.operators()) {
+        packages.push_back(family.assemble(name, package::ExtraTypes::include));
+      }
+    } else {
+      packages.push_back(catalog.open(locate(options, op)));
+    }
   }
   return packages;
 }
@@ -64,10 +77,21 @@ testing::CaseFile read_cases(const Options& options, const package::Package& pac
     return testing::cases_of(package, kind);
   }
   const std::string text = read_file(options.cases, package::limits::case_file_bytes);
-  const bool is_packed = std::filesystem::exists(
-      std::filesystem::path(options.cases).replace_filename("metadata.json"));
-  return testing::parse_cases(text, options.cases,
-                              is_packed ? testing::Unreadable::skip : testing::Unreadable::refuse);
+  const std::filesystem::path folder = std::filesystem::absolute(options.cases).parent_path();
+  if (std::filesystem::exists(folder / "metadata.json")) {
+    return testing::parse_cases(text, options.cases, testing::Unreadable::skip);
+  }
+  const auto read_data = [&](std::string_view path, std::string_view where) {
+    return package::disk_tree(folder)->read(package::resolve_path("", path, where),
+                                            package::limits::case_data_bytes);
+  };
+  return testing::parse_cases(text, options.cases, testing::Unreadable::refuse, read_data);
+}
+
+void warn_of_undefined_names(const package::Package& package) {
+  for (const std::string& message : package::undefined_names(package)) {
+    note(fmt::format("warning: {}: {}", package.manifest().name, message));
+  }
 }
 
 DeviceOptions device_options(const Options& options) {

@@ -16,12 +16,16 @@ package::Catalog open_catalog(const Options& options,
 /// The cached folder of a Hub repository, pulled if need be. Any other `op` stays as it is.
 std::string locate(const Options& options, std::string_view op);
 package::PackagePtr open_package(const Options& options, std::string_view op);
-/// The packages named; or else the one whose folder holds `--cases`; or else all.
+/// The packages named, with a family's folder for all its operators; or else the one whose folder
+/// holds `--cases`; or else all.
 std::vector<package::PackagePtr> open_packages(const Options& options,
                                                const std::vector<std::string>& ops);
 /// `--cases`, or else the package's own file, which it may lack.
 testing::CaseFile read_cases(const Options& options, const package::Package& package,
                              package::CaseFile kind);
+
+/// Warns on standard error of each name that the package's templates read and nothing defines.
+void warn_of_undefined_names(const package::Package& package);
 
 DeviceOptions device_options(const Options& options);
 /// `--device`, or else the device that the other options open.

@@ -7,10 +7,9 @@
 #include "cli/console.hpp"
 #include "cli/setup.hpp"
 #include "cli/words.hpp"
-#include "core/fail.hpp"
 #include "core/names.hpp"
 #include "testing/differential.hpp"
-#include "testing/reference.hpp"
+#include "testing/random_case.hpp"
 #include "testing/runner.hpp"
 
 namespace wgk::cli {
@@ -35,6 +34,7 @@ class Tally {
                                           {"passed", report.passed},
                                           {"failed", failed},
                                           {"runs", report.runs},
+                                          {"leftToSiblings", report.left_to_siblings},
                                           {"failures", to_list(report.failures)},
                                           {"skipped", to_list(report.skipped)},
                                           {"unavailable", to_list(report.unavailable)}});
@@ -43,8 +43,11 @@ class Tally {
     print_skips(title, report.skipped);
     print_findings("UNAVAILABLE", title, report.unavailable);
     print_findings("FAIL", title, report.failures);
-    fmt::print("{}: {} of {} cases right, in {} runs\n", title, report.passed,
-               report.passed + report.failed, report.runs);
+    fmt::print("{}: {} of {} cases right, in {} runs{}\n", title, report.passed,
+               report.passed + report.failed, report.runs,
+               report.left_to_siblings == 0
+                   ? ""
+                   : fmt::format("; {} left to its siblings", report.left_to_siblings));
   }
 
   [[nodiscard]] Status finish() const {
@@ -121,13 +124,15 @@ std::string command_to_repeat(const Options& options) {
   return command + (options.default_limits ? " --default-limits" : "");
 }
 
-void test_randomly(const Options& options, const Packages& packages, Tally& tally) {
-  for (const package::PackagePtr& package : packages) {
-    if (!testing::has_reference(package->id())) {
-      fail(ErrorCode::unsupported, "{}: --random needs a reference, and wgk has none for it",
-           package->id());
+void test_randomly(const Options& options, Packages packages, Tally& tally) {
+  std::erase_if(packages, [](const package::PackagePtr& package) {
+    const bool is_left_out = testing::RandomCases(package).empty();
+    if (is_left_out) {
+      note(fmt::format("{} is left out: --random needs a reference, or a test case to vary",
+                       package->id()));
     }
-  }
+    return is_left_out;
+  });
   Progress progress;
   const testing::Report report =
       testing::run_random(packages, {.device = device_options(options),
@@ -165,6 +170,7 @@ void test_cases(const Options& options, const Packages& packages, Tally& tally) 
        .variant = options.variant,
        .filter = options.filter,
        .require_every_variant = options.cases.empty() && tunables.empty(),
+       .by_family = options.by_family,
        .threads = options.jobs,
        .progress = [&](std::size_t done, std::size_t total) { progress.show(name, done, total); }});
   for (const package::PackagePtr& package : packages) {
@@ -189,6 +195,9 @@ void test_cases(const Options& options, const Packages& packages, Tally& tally) 
 Status test_command(const Options& options) {
   Packages packages = open_packages(options, options.words);
   keep_those_with_variant(packages, options.variant);
+  for (const package::PackagePtr& package : packages) {
+    warn_of_undefined_names(*package);
+  }
   Tally tally(options.json);
   if (options.random > 0) {
     test_randomly(options, packages, tally);

@@ -8,6 +8,7 @@ namespace wgk::cli {
 
 Status verify_command(const Options& options) {
   const package::PackagePtr package = package::verify(locate(options, options.op));
+  warn_of_undefined_names(*package);
   const std::size_t variants = package->manifest().variants.size();
   const std::size_t templates = package->shader_names().size();
   Value::List skipped;

@@ -16,9 +16,6 @@ namespace {
 
 using package::Node;
 
-/// What a file's lists of values may hold in all, with each `$ref` counted again.
-constexpr std::size_t max_listed_values = std::size_t{1} << 24U;
-
 template <class T>
 std::optional<T> whole_number(std::string_view text) {
   T value = 0;
@@ -299,7 +296,8 @@ class CaseReader {
 
 }  // namespace
 
-CaseFile parse_cases(std::string_view text, std::string_view file, Unreadable unreadable) {
+CaseFile parse_cases(std::string_view text, std::string_view file, Unreadable unreadable,
+                     const ReadCaseData& read_data) {
   Json json = parse_json(text, file, ErrorCode::invalid_file);
   const Node root(json, file);
   if (!root.find("cases") && !root.find("refusals")) {
@@ -309,6 +307,7 @@ CaseFile parse_cases(std::string_view text, std::string_view file, Unreadable un
     root.allow_keys({"cases", "refusals", "tunableSpace", "fixtureArrays", "$schema"});
   }
   package::expand_each(json, file);
+  inline_tensor_files(json, file, read_data);
   CaseFile result;
   CaseReader reader(root, unreadable);
   for (const std::string key : {"cases", "refusals"}) {
@@ -330,8 +329,20 @@ CaseFile parse_cases(std::string_view text, std::string_view file, Unreadable un
 CaseFile cases_of(const package::Package& package, package::CaseFile kind) {
   const std::optional<std::string> text = package.cases(kind);
   return text ? parse_cases(*text, fmt::format("{}: {}", package.id(), file_name(kind)),
-                            package.is_packed() ? Unreadable::skip : Unreadable::refuse)
+                            package.is_packed() ? Unreadable::skip : Unreadable::refuse,
+                            case_data_of(package))
               : CaseFile{};
+}
+
+std::set<std::string> shared_test_names(const package::Package& package) {
+  std::set<std::string> names;
+  if (const std::optional<std::string> text = package.shared_tests()) {
+    const Json json = parse_json(*text, package.family(), ErrorCode::invalid_package);
+    for (const Json& test : json.at("cases")) {
+      names.insert(Node(test, package.id()).text_of("name"));
+    }
+  }
+  return names;
 }
 
 }  // namespace wgk::testing

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "plan/plan.hpp"
 #include "testing/compare.hpp"
 #include "testing/data.hpp"
+#include "testing/tensor_files.hpp"
 #include "wgk/device_info.hpp"
 
 namespace wgk::plan {
@@ -49,7 +51,7 @@ struct Case {
   std::optional<double> relative_tolerance;
   package::Requirements requirements;
   SkipGpu skip_gpu = SkipGpu::no;
-  /// Set for a request that must be refused: text that the error contains.
+  /// Set for a request that must be refused, or raise the alarm: text that the error contains.
   std::optional<std::string> refusal;
   /// Why wgk cannot read the case. It then has only its name and preset.
   std::optional<std::string> unreadable;
@@ -66,9 +68,12 @@ enum class Unreadable { refuse, skip };
 
 /// A test.json or a bench.json. Failures name `file` and the case.
 CaseFile parse_cases(std::string_view text, std::string_view file,
-                     Unreadable unreadable = Unreadable::refuse);
+                     Unreadable unreadable = Unreadable::refuse,
+                     const ReadCaseData& read_data = {});
 /// The package's own file, which it may lack.
 CaseFile cases_of(const package::Package& package, package::CaseFile kind);
+/// Those of its test cases that it has from its family.
+std::set<std::string> shared_test_names(const package::Package& package);
 
 /// The case as a request, without the tunables that the package lacks.
 plan::Request request_for(const plan::Planner& planner, const Case& test);

@@ -190,6 +190,18 @@ double cancellation_allowance(DType dtype) {
   return dtype == DType::bfloat16 ? bfloat16_factor * 8e-3 : 8e-3;
 }
 
+Expected expect_about(const HostTensor& tensor) {
+  Expected expected{.type = {tensor.dtype, tensor.shape}};
+  if (!is_float(tensor.dtype)) {
+    expected.exact = tensor;
+    return expected;
+  }
+  const auto wide = std::make_shared<HostTensor>(cast(tensor, DType::float32));
+  expected.approximate = {wide, elements<float>(*wide).data()};
+  expected.tolerance = default_tolerance(tensor.dtype);
+  return expected;
+}
+
 std::optional<std::string> first_mismatch(const Expectation& expectation, const HostTensors& got) {
   for (const auto& [name, expected] : expectation.outputs) {
     const auto tensor = got.find(name);

@@ -39,6 +39,9 @@ Tolerance default_tolerance(DType dtype);
 /// The further absolute allowance for a result that cancels towards zero.
 double cancellation_allowance(DType dtype);
 
+/// Another run's result as the answer: exact, or for floats with the default tolerance.
+Expected expect_about(const HostTensor& tensor);
+
 /// Describes the first wrong element among `got`, or returns nothing if all are right.
 /// `got` holds logical types. Expected outputs that it lacks are passed over.
 std::optional<std::string> first_mismatch(const Expectation& expectation, const HostTensors& got);

@@ -15,6 +15,9 @@ namespace wgk::testing {
 using HostTensors = std::map<std::string, HostTensor, std::less<>>;
 using TensorReaders = std::map<std::string, std::function<HostTensor()>, std::less<>>;
 
+/// What a file's lists of values may hold in all, with each `$ref` counted again.
+inline constexpr std::size_t max_listed_values = std::size_t{1} << 24U;
+
 /// A number from a case file. 64-bit integers do not fit a double, so they are kept beside it.
 struct Number {
   double real = 0;

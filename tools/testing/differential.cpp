@@ -14,6 +14,8 @@
 #include "testing/parallel.hpp"
 #include "testing/random.hpp"
 #include "testing/random_case.hpp"
+#include "testing/reference.hpp"
+#include "testing/second_opinion.hpp"
 
 namespace wgk::testing {
 namespace {
@@ -22,6 +24,8 @@ namespace {
 /// longer than running it, and a group needs one compilation and one submit.
 constexpr std::uint64_t group_size = 8;
 constexpr std::uint64_t most_cases = 100'000'000;
+/// Enough elements for the variants that split a row among workgroups.
+constexpr std::int64_t runnable_size_bits = 19;
 
 struct Profile {
   std::string_view description;
@@ -84,19 +88,6 @@ struct Group {
   std::uint64_t tunables_draw = 0;
 };
 
-/// The tunables of each of a package's own cases that sets some, and as many empty sets. They let a
-/// small request take the paths that only a large one would.
-std::vector<Values> tunable_choices(const package::Package& package) {
-  std::vector<Values> choices;
-  for (Case& test : cases_of(package, package::CaseFile::tests).cases) {
-    if (!test.tunables.empty()) {
-      choices.push_back(std::move(test.tunables));
-    }
-  }
-  choices.resize(std::max<std::size_t>(2 * choices.size(), 1));
-  return choices;
-}
-
 std::string describe(const std::string& operator_name, const Case& test) {
   std::vector<std::string> words{operator_name};
   for (const auto& [name, input] : test.inputs) {
@@ -133,7 +124,7 @@ std::string draw_variant(const plan::Planner& planner, plan::Request request, st
 class Campaign {
  public:
   Campaign(const std::vector<package::PackagePtr>& packages, const RandomOptions& options)
-      : packages_(packages), options_(options), whole_(Device(options.device).info()) {
+      : packages_(packages), options_(options), whole_(options.device) {
     const std::uint64_t last = (options.seed + options.count - 1) / group_size;
     for (std::uint64_t number = options.seed / group_size; number <= last; ++number) {
       const Group group(number, packages.size());
@@ -143,7 +134,7 @@ class Campaign {
 
   Report run() {
     const std::size_t threads =
-        std::min<std::size_t>(threads_for(whole_, options_.threads), waiting_.size());
+        std::min<std::size_t>(threads_for(whole_.info(), options_.threads), waiting_.size());
     on_threads(static_cast<unsigned>(threads), [&](unsigned thread) { work(thread); });
     for (auto& [seed, finding] : failures_) {
       report_.failures.push_back(std::move(finding));
@@ -171,16 +162,24 @@ class Campaign {
       if (!device || groups.front().profile != profile) {
         profile = groups.front().profile;
         device.reset();
-        device.emplace(restricted(options_.device, whole_, profiles.at(profile)));
+        device.emplace(restricted(options_.device, whole_.info(), profiles.at(profile)));
       }
       const package::PackagePtr& package = packages_[groups.front().package];
-      const Kernel kernel = api::make_kernel(*device, package);
-      const std::vector<Values> choices = tunable_choices(*package);
+      const Subject subject{*device, api::make_kernel(*device, package),
+                            api::make_kernel(whole_, package), RandomCases(package)};
       for (const Group& group : groups) {
-        run_group(*device, kernel, group, choices[group.tunables_draw % choices.size()]);
+        run_group(subject, group);
       }
     }
   }
+
+  /// One package on one kind of device.
+  struct Subject {
+    Device device;
+    Kernel kernel;
+    Kernel on_whole_device;
+    RandomCases cases;
+  };
 
   struct Results {
     std::string variant;
@@ -189,9 +188,22 @@ class Campaign {
     bool ran = false;
   };
 
-  static void run_cases(const Device& device, const Kernel& kernel, const Group& group,
-                        const std::vector<Case>& cases, Results& results) {
-    const plan::Planner& planner = api::planner_of(kernel);
+  [[nodiscard]] std::optional<std::string> mismatch(const Subject& subject, const Case& test,
+                                                    const HostTensors& inputs,
+                                                    const HostTensors& outputs) const {
+    const plan::Planner& planner = api::planner_of(subject.kernel);
+    if (has_reference(planner.package().id())) {
+      return first_mismatch(expectation_for(planner, test, inputs), outputs);
+    }
+    const std::optional<std::string> wrong = first_mismatch(
+        second_opinion(whole_, subject.on_whole_device, request_for(planner, test), inputs),
+        outputs);
+    return wrong ? *wrong + ", going by an ordinary call on the whole device" : wrong;
+  }
+
+  void run_cases(const Subject& subject, const Group& group, const std::vector<Case>& cases,
+                 Results& results) const {
+    const plan::Planner& planner = api::planner_of(subject.kernel);
     results.skipped = reason_to_skip(planner, cases.front());
     if (results.skipped) {
       return;
@@ -204,31 +216,31 @@ class Campaign {
       inputs.push_back(make_inputs(planner, test));
     }
     const std::vector<Outcome> outcomes =
-        GuardedCalls(device, kernel, request, inputs, group.request_seed).run(results.variant);
+        GuardedCalls(subject.device, subject.kernel, request, inputs, group.request_seed)
+            .run(results.variant);
     results.ran = true;
     for (std::size_t i = 0; i < cases.size(); ++i) {
-      results.faults[i] =
-          outcomes[i].fault
-              ? outcomes[i].fault
-              : first_mismatch(expectation_for(planner, cases[i], inputs[i]), outcomes[i].outputs);
+      results.faults[i] = outcomes[i].fault
+                              ? outcomes[i].fault
+                              : mismatch(subject, cases[i], inputs[i], outcomes[i].outputs);
     }
   }
 
-  void run_group(const Device& device, const Kernel& kernel, const Group& group,
-                 const Values& tunables) {
+  void run_group(const Subject& subject, const Group& group) {
     const package::Manifest& manifest = packages_[group.package]->manifest();
     const std::uint64_t first = std::max(group.first_seed, options_.seed);
     const std::uint64_t end =
         std::min(group.first_seed + group_size, options_.seed + options_.count);
+    Case request = subject.cases.request(group.request_seed, runnable_size_bits);
+    request.tunables = subject.cases.tunables(group.tunables_draw);
     std::vector<Case> cases;
     for (std::uint64_t seed = first; seed < end; ++seed) {
-      cases.push_back(random_case(manifest, group.request_seed, seed));
-      cases.back().tunables = tunables;
+      cases.push_back(subject.cases.with_data(request, seed));
     }
     Results results;
     results.faults.resize(cases.size());
     try {
-      run_cases(device, kernel, group, cases, results);
+      run_cases(subject, group, cases, results);
     } catch (const Error& error) {
       std::ranges::fill(results.faults, error.what());
     }
@@ -260,7 +272,7 @@ class Campaign {
 
   const std::vector<package::PackagePtr>& packages_;
   const RandomOptions& options_;
-  DeviceInfo whole_;
+  Device whole_;
 
   std::mutex mutex_;  ///< Guards all below.
   std::map<std::pair<std::size_t, std::size_t>, std::vector<Group>> waiting_;

@@ -20,7 +20,8 @@ struct RandomOptions {
   Progress progress;
 };
 
-/// Compares random requests with the reference, which each of the packages must have.
+/// Compares random requests with the reference, or else with an ordinary call on the whole device.
+/// No package's `RandomCases` may be empty.
 Report run_random(const std::vector<std::shared_ptr<const package::Package>>& packages,
                   const RandomOptions& options);
 

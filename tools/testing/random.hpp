@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -48,6 +50,15 @@ class Dice {
   template <class T>
   T pick(std::initializer_list<T> choices) {
     return std::data(choices)[index(choices.size())];
+  }
+  /// From 1 to `most`, as often short as long, and often at the edge of a tile.
+  std::int64_t length(std::int64_t most) {
+    const auto top =
+        static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(most))) - 1;
+    const std::int64_t power = std::int64_t{1} << (one_in(3) ? top : between(0, top));
+    const std::int64_t any = between(power, 2 * power);
+    return std::clamp<std::int64_t>(
+        pick<std::int64_t>({power - 1, power, power + 1, any, any / 4 * 4, any / 8 * 8}), 1, most);
   }
 
  private:

@@ -1,211 +1,180 @@
 #include "testing/random_case.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <limits>
+#include <map>
 
 #include "core/elements.hpp"
 #include "testing/random.hpp"
 #include "testing/reference.hpp"
+#include "testing/reference/requests.hpp"
 
 namespace wgk::testing {
 namespace {
 
-using Kind = Data::Kind;
+using package::Manifest;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-/// Enough elements for the variants that split a row among workgroups.
-constexpr std::int64_t runnable_size_bits = 19;
+constexpr int most_attempts = 16;
 
-/// From 1 to `most`, as often short as long, and often at the edge of a tile.
-std::int64_t random_length(Dice& dice, std::int64_t most) {
-  const auto top = static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(most))) - 1;
-  const std::int64_t power = std::int64_t{1} << (dice.one_in(3) ? top : dice.between(0, top));
-  const std::int64_t any = dice.between(power, 2 * power);
-  return std::clamp<std::int64_t>(
-      dice.pick<std::int64_t>({power - 1, power, power + 1, any, any / 4 * 4, any / 8 * 8}), 1,
-      most);
+DeviceInfo with_every_type() {
+  DeviceInfo device = DeviceInfo::baseline();
+  device.features.emplace("shader-f16");
+  return device;
 }
 
-Shape random_shape(Dice& dice, std::size_t rank, std::int64_t most_size_bits) {
-  Shape shape;
-  std::int64_t room = std::int64_t{1} << dice.between(4, most_size_bits);
-  while (shape.size() < rank) {
-    // Many axes share the room, so that they are not nearly all of length 1.
-    const bool is_crowded = rank - shape.size() > 3;
-    const std::int64_t length =
-        random_length(dice, is_crowded ? std::min<std::int64_t>(room, 6) : room);
-    shape.insert(shape.begin() + dice.between(0, std::ssize(shape)), length);
-    room /= length;
-  }
-  if (rank > 0 && dice.one_in(30)) {
-    shape[dice.index(rank)] = 0;
-  }
-  return shape;
+/// Whether an input holds indices, counts or the like, which only the case's author can get right.
+/// It is one that takes only integers, and does not pass its type on to an output.
+bool steers(const Manifest& manifest, const std::string& name) {
+  const package::Port& port = *package::find_named(manifest.inputs, name);
+  const auto takes = [&](DType dtype) { return accepts(manifest, port, dtype); };
+  return !takes(DType::float32) && !takes(DType::float16) && !takes(DType::boolean) &&
+         (port.dtype || std::ranges::count(manifest.outputs, port.type_variable,
+                                           &package::Port::type_variable) == 0);
 }
 
-std::int64_t either_sign(Dice& dice, std::size_t axis, const Shape& shape) {
-  return static_cast<std::int64_t>(axis) - (dice.one_in(2) ? std::ssize(shape) : 0);
-}
-
-std::vector<std::int64_t> random_axes(Dice& dice, const Shape& shape) {
-  std::vector<std::int64_t> axes;
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (dice.one_in(2)) {
-      const std::int64_t place = dice.between(0, std::ssize(axes));
-      axes.insert(axes.begin() + place, either_sign(dice, axis, shape));
-    }
-  }
-  return axes;
-}
-
-/// Mostly the normalised axes as they are, and otherwise anything that broadcasts to x.
-Shape parameter_shape(Dice& dice, const Shape& x, std::size_t axis) {
-  if (!dice.one_in(4)) {
-    return {x.begin() + static_cast<std::ptrdiff_t>(axis), x.end()};
-  }
-  Shape shape(x.begin() + dice.between(0, std::ssize(x)), x.end());
-  for (std::int64_t& dimension : shape) {
-    dimension = dice.one_in(3) ? 1 : dimension;
-  }
-  return shape;
-}
-
-DType random_dtype(const package::Manifest& manifest, const package::Port& port, Dice& dice) {
-  const auto* variable = package::find_named(manifest.type_variables, port.type_variable);
-  return port.dtype ? *port.dtype : variable->allowed[dice.index(variable->allowed.size())];
-}
-
-void choose_along_axis(const package::Manifest& manifest, Dice& dice, Case& test) {
-  plan::TensorType& x = test.inputs["x"].type;
-  const std::size_t axis = dice.one_in(2) ? x.shape.size() - 1 : dice.index(x.shape.size());
-  test.attributes["axis"] = either_sign(dice, axis, x.shape);
-  if (manifest.name.starts_with("Arg")) {
-    x.shape[axis] = std::max<std::int64_t>(x.shape[axis], 1);
-  }
-  if (package::find_named(manifest.arguments, "k") != nullptr) {
-    const std::int64_t length = x.shape[axis];
-    const std::int64_t most = dice.one_in(2) ? std::min<std::int64_t>(length, 64) : length;
-    test.arguments["k"] = length == 0 || dice.one_in(10)
-                              ? dice.pick<std::int64_t>({0, length, length})
-                              : random_length(dice, most);
-  }
-  for (const package::Port& port : manifest.inputs) {
-    if (port.name != "x" && (!port.optional || dice.one_in(2))) {
-      const bool is_own = port.type_variable != manifest.inputs.at(0).type_variable;
-      const DType dtype = is_own && dice.one_in(2) ? random_dtype(manifest, port, dice) : x.dtype;
-      test.inputs[port.name].type = {dtype, parameter_shape(dice, x.shape, axis)};
+void vary_types(const Manifest& manifest, Dice& dice, Case& test) {
+  for (const package::TypeVariable& variable : manifest.type_variables) {
+    const DType dtype = variable.allowed[dice.index(variable.allowed.size())];
+    for (auto& [name, input] : test.inputs) {
+      if (package::find_named(manifest.inputs, name)->type_variable == variable.name &&
+          !steers(manifest, name)) {
+        input.type.dtype = dtype;
+      }
     }
   }
 }
 
-Data between(Kind kind, double low, double high) {
-  return {.kind = kind, .min = Number{low}, .max = Number{high}};
+/// Equal lengths stay equal and 1 stays 1, which keeps broadcasts and contractions legal. Beside an
+/// input that steers, lengths only grow, so that its indices stay in range.
+void vary_lengths(const Manifest& manifest, Dice& dice, std::int64_t most_elements, Case& test) {
+  if (std::ranges::any_of(test.outputs,
+                          [](const auto& it) { return it.second.shape.has_value(); })) {
+    return;  // Only the case's author knows how that shape follows from the inputs'.
+  }
+  std::map<std::int64_t, std::int64_t> changed{{0, 0}, {1, 1}};
+  bool is_steered = false;
+  std::int64_t largest = 1;
+  for (const auto& [name, input] : test.inputs) {
+    largest = std::max(largest, element_count(input.type.shape));
+    if (steers(manifest, name)) {
+      is_steered = true;
+      for (const std::int64_t length : input.type.shape) {
+        changed[length] = length;
+      }
+    }
+  }
+  std::int64_t room = std::max<std::int64_t>(1, most_elements / largest);
+  for (auto& [name, input] : test.inputs) {
+    for (std::int64_t& length : input.type.shape) {
+      if (!changed.contains(length)) {
+        const std::int64_t drawn = dice.one_in(4) ? length : dice.length(length * room);
+        changed[length] = is_steered ? std::max(drawn, length) : drawn;
+        room = std::max<std::int64_t>(1, room * length / changed[length]);
+      }
+      length = changed[length];
+    }
+  }
 }
 
-Data noise(double scale, double offset) { return {.scale = scale, .offset = offset}; }
-
-Data ordinary_data(const package::Manifest& manifest, DType dtype, Dice& dice) {
-  const std::string& name = manifest.name;
-  const Data bits{.kind = Kind::bits};
-  const Data few_valued = between(Kind::randint, -2, 2);
-  if (only_compares(manifest.id)) {
-    const Data constant = between(Kind::randint, 0, 0);
-    return dice.pick(
-        {bits, bits, few_valued, constant, noise(50, 0), noise(1e-3, 1), noise(1e-42, 0)});
+void vary_attributes(const Manifest& manifest, Dice& dice, Case& test) {
+  for (const package::Attribute& attribute : manifest.attributes) {
+    if (!attribute.allowed.empty() && dice.one_in(2)) {
+      test.attributes[attribute.name] = attribute.allowed[dice.index(attribute.allowed.size())];
+    }
   }
-  if (name == "ReduceProd") {
-    return is_float(dtype) ? dice.pick({between(Kind::uniform, 0.99, 1.01), noise(1.9, 0), bits})
-                           : dice.pick({bits, few_valued, between(Kind::randint, 1, 1)});
-  }
-  if (!is_float(dtype)) {
-    return dice.pick({bits, few_valued, noise(100, 0), noise(1e4, 0), noise(1e7, -1e6)});
-  }
-  // Anywhere from the subnormals to where a single square or sum overflows.
-  const double far = dtype == DType::float16 ? 1 : std::exp2(dice.between(-146, 124));
-  if (name == "ReduceLogSum") {
-    return between(Kind::uniform, 1e-3 * far, dice.pick({0.01, 2.0, 8.0}) * far);
-  }
-  return dice.pick({noise(1, 0), noise(far, 0), noise(far / 64, -far), noise(0.01, 0), noise(20, 0),
-                    noise(1, -200), noise(4, 1000), few_valued});
 }
 
-std::vector<double> special_values(const package::Manifest& manifest, DType dtype) {
-  if (manifest.name == "ReduceProd") {
-    return is_float(dtype) ? std::vector{-1.0, 0.0, nan} : std::vector{-1.0, 0.0, -3.0, 2.0};
+/// The case without its answers, nor what the manifest infers.
+Case as_model(const Manifest& manifest, Case test) {
+  for (auto& [name, output] : test.outputs) {
+    const package::Port* port = package::find_named(manifest.outputs, name);
+    const bool is_inferred = port != nullptr && port->shape;
+    output = is_inferred ? CaseOutput{} : CaseOutput{output.dtype, output.shape};
   }
-  if (!is_float(dtype)) {
-    return {-infinity, infinity, 0, 1};  // The type's extremes.
-  }
-  // The mean of a row with an infinity may be infinite or NaN.
-  if (manifest.name == "LayerNormalization") {
-    return {nan, 0};
-  }
-  return {-infinity, -infinity, infinity, nan, -nan, 0.0, -0.0};
-}
-
-Data random_data(const package::Manifest& manifest, const plan::TensorType& type, Dice& dice) {
-  Data data = ordinary_data(manifest, type.dtype, dice);
-  const std::vector<double> specials = special_values(manifest, type.dtype);
-  const double a_few = 3.0 / static_cast<double>(element_count(type.shape) + 3);
-  for (int count = dice.pick({0, 0, 1, 1, 2}); count > 0; --count) {
-    const Number value{specials[dice.index(specials.size())]};
-    data.sprinkles.push_back({value, dice.pick({a_few, a_few, 0.01, 0.5, 0.99})});
-  }
-  if (dice.one_in(4)) {
-    data.order = dice.pick({Data::Order::ascending, Data::Order::descending});
-  }
-  return data;
+  test.tunables.clear();
+  return test;
 }
 
 }  // namespace
 
-Case random_request(const package::Manifest& manifest, std::uint64_t seed,
-                    std::int64_t most_size_bits) {
-  Dice dice(seed);
-  const auto has = [&](std::string_view name) {
-    return package::find_named(manifest.attributes, name) != nullptr;
-  };
-  Case test;
-  plan::TensorType& x = test.inputs["x"].type;
-  x.dtype = random_dtype(manifest, manifest.inputs.at(0), dice);
-  const std::int64_t rank = dice.one_in(5) ? dice.between(has("axes") ? 0 : 1, 8)
-                                           : dice.pick<std::int64_t>({1, 2, 2, 2, 3, 3});
-  x.shape = random_shape(dice, static_cast<std::size_t>(rank), most_size_bits);
-  if (has("axes")) {
-    test.attributes["axes"] = random_axes(dice, x.shape);
-  } else {
-    choose_along_axis(manifest, dice, test);
-  }
-  for (const char* flag :
-       {"keepdims", "noop_with_empty_axes", "select_last_index", "largest", "sorted"}) {
-    if (has(flag)) {
-      test.attributes[flag] = dice.between(0, 1);
+RandomCases::RandomCases(const package::PackagePtr& package)
+    : planner_(package, with_every_type()) {
+  for (Case& test : cases_of(*package, package::CaseFile::tests).cases) {
+    if (!test.tunables.empty()) {
+      tunables_.push_back(test.tunables);
+    }
+    if (has_reference(package->id()) || test.refusal || test.unreadable ||
+        test.skip_gpu != SkipGpu::no) {
+      continue;
+    }
+    if (Case model = as_model(package->manifest(), std::move(test)); is_legal(model, INT64_MAX)) {
+      models_.push_back(std::move(model));
     }
   }
-  if (has("epsilon")) {
-    test.attributes["epsilon"] = dice.pick({1e-5, 1e-6, 0.25, 1e-42});
+  tunables_.resize(std::max<std::size_t>(2 * tunables_.size(), 1));
+}
+
+bool RandomCases::empty() const {
+  return models_.empty() && !has_reference(planner_.package().id());
+}
+
+bool RandomCases::is_legal(const Case& test, std::int64_t most_elements) const {
+  try {
+    return std::ranges::all_of(
+        planner_.plan(request_for(planner_, test)).ports,
+        [&](const plan::Port& port) { return element_count(port.type.shape) <= most_elements; });
+  } catch (const Error&) {
+    return false;
   }
-  for (const package::Port& output : manifest.outputs) {
-    if (output.optional && dice.one_in(2)) {
-      test.outputs[output.name] = {};
+}
+
+Case RandomCases::request(std::uint64_t seed, std::int64_t most_size_bits) const {
+  const Manifest& manifest = planner_.package().manifest();
+  if (has_reference(manifest.id)) {
+    return reference_request(manifest, seed, most_size_bits);
+  }
+  Dice dice(seed);
+  Case test = models_.at(dice.index(std::max<std::size_t>(models_.size(), 1)));
+  const std::int64_t most_elements = std::int64_t{1} << most_size_bits;
+  // Each kind of change has its own attempts, so that one which never fits does not stop the rest.
+  const auto attempt = [&](const auto& change) {
+    for (int turn = 0; turn < most_attempts; ++turn) {
+      Case changed = test;
+      change(changed);
+      if (is_legal(changed, most_elements)) {
+        test = std::move(changed);
+        return;
+      }
+    }
+  };
+  attempt([&](Case& it) {
+    vary_lengths(manifest, dice, std::int64_t{1} << dice.between(4, most_size_bits), it);
+  });
+  attempt([&](Case& it) { vary_types(manifest, dice, it); });
+  attempt([&](Case& it) { vary_attributes(manifest, dice, it); });
+  return test;
+}
+
+Case RandomCases::with_data(Case test, std::uint64_t seed) const {
+  const Manifest& manifest = planner_.package().manifest();
+  if (has_reference(manifest.id)) {
+    add_reference_data(manifest, seed, test);
+    return test;
+  }
+  // Mild values, on which variants that add in different orders still agree.
+  const Data positive{.kind = Data::Kind::uniform, .min = Number{0.125}, .max = Number{2}};
+  const Data whole{.kind = Data::Kind::randint, .min = Number{-100}, .max = Number{100}};
+  Dice dice(seed);
+  for (auto& [name, input] : test.inputs) {
+    if (!steers(manifest, name)) {
+      input.data = is_float(input.type.dtype) ? dice.pick({Data{}, Data{}, positive}) : whole;
+      input.data.seed = dice.bits();
     }
   }
   return test;
 }
 
-Case random_case(const package::Manifest& manifest, std::uint64_t request_seed,
-                 std::uint64_t data_seed) {
-  Case test = random_request(manifest, request_seed, runnable_size_bits);
-  Dice dice(data_seed);
-  for (auto& [name, input] : test.inputs) {
-    input.data =
-        name == "x" ? random_data(manifest, input.type, dice) : between(Kind::uniform, -2, 2);
-    input.data.seed = dice.bits();
-  }
-  return test;
+Values RandomCases::tunables(std::uint64_t draw) const {
+  return tunables_[draw % tunables_.size()];
 }
 
 }  // namespace wgk::testing

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 #include <set>
+#include <utility>
 
 #include "api/internal.hpp"
 #include "core/fail.hpp"
@@ -18,6 +19,8 @@ namespace {
 
 /// Neighbouring cases tend to share pipelines, so a device takes several at a time.
 constexpr std::size_t cases_in_turn = 4;
+/// How many of a family's shared cases a sibling runs again, to try its own code in the traversals.
+constexpr std::size_t sibling_sample = 8;
 
 /// A case on its way through the runner.
 struct Trial {
@@ -46,20 +49,29 @@ std::string chosen_variant(const plan::Planner& planner, const plan::Request& re
   return found == verdicts.end() ? "" : found->variant;
 }
 
-void check_refusal(const plan::Planner& planner, Trial& trial) {
-  const plan::Request request = request_for(planner, *trial.test);
+/// `step` must throw the case's message. It returns the variant that took the request.
+void expect_refusal(const Case& test, const std::function<std::string()>& step) {
   std::string outcome;
   try {
-    trial.chosen = chosen_variant(planner, request);
-    outcome = "accepted by " + planner.plan(request).variant;
+    outcome = "accepted by " + step();
   } catch (const Error& error) {
-    if (std::string_view(error.what()).find(*trial.test->refusal) != std::string_view::npos) {
+    if (std::string_view(error.what()).find(*test.refusal) != std::string_view::npos) {
       return;
     }
     outcome = fmt::format("refused with {:?}", std::string_view(error.what()));
   }
   fail(ErrorCode::invalid_argument, "{}, wanted an error that contains {:?}", outcome,
-       *trial.test->refusal);
+       *test.refusal);
+}
+
+/// Whether the request is planned, and its data may yet fail it.
+bool has_alarm(const plan::Planner& planner, const plan::Request& request) {
+  try {
+    return std::ranges::count(planner.plan(request).scratch, plan::alarm_id, &plan::Scratch::id) >
+           0;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 /// Settles all that needs no device: skips, refusals, and the variants to run.
@@ -68,11 +80,14 @@ void plan_trial(const plan::Planner& planner, const RunOptions& options, Trial& 
   if (trial.skipped) {
     return;
   }
-  if (trial.test->refusal) {
-    check_refusal(planner, trial);
+  const plan::Request request = request_for(planner, *trial.test);
+  if (trial.test->refusal && !has_alarm(planner, request)) {
+    expect_refusal(*trial.test, [&] {
+      trial.chosen = chosen_variant(planner, request);
+      return planner.plan(request).variant;
+    });
     return;
   }
-  const plan::Request request = request_for(planner, *trial.test);
   trial.variants = planner.accepting_variants(request);
   if (!options.variant.empty()) {
     std::erase_if(trial.variants, [&](const std::string& id) { return id != options.variant; });
@@ -95,6 +110,41 @@ void thin_out(std::vector<Trial>& trials, Coverage coverage) {
     std::erase_if(trial.variants, [&](const std::string& id) {
       const bool is_new = seen.emplace(id, types).second;
       return id != trial.chosen && (coverage == Coverage::chosen || !is_new);
+    });
+  }
+}
+
+/// Drops the shared cases that a sibling has run, but for those that reach a variant first and an
+/// evenly spread sample, which differs from one sibling to the next. Returns those dropped.
+std::vector<Trial> leave_to_siblings(const std::set<std::string>& shared,
+                                     Runner::FamilyRecord& family, std::vector<Trial>& trials) {
+  const std::size_t period = std::max<std::size_t>(2, ceil_div(shared.size(), sibling_sample));
+  std::size_t position = family.operators++;
+  std::vector<Trial> left;
+  for (Trial& trial : std::exchange(trials, {})) {
+    const std::size_t variants_before = family.variants.size();
+    family.variants.insert(trial.variants.begin(), trial.variants.end());
+    const bool has_run = !trial.variants.empty() && shared.contains(trial.test->name) &&
+                         !family.cases.insert(trial.test->name).second;
+    const bool is_left =
+        has_run && position++ % period != 0 && family.variants.size() == variants_before;
+    (is_left ? left : trials).push_back(std::move(trial));
+  }
+  return left;
+}
+
+void run_refusal(const Device& device, const Kernel& kernel, Trial& trial) {
+  const plan::Planner& planner = api::planner_of(kernel);
+  const HostTensors inputs = make_inputs(planner, *trial.test);
+  for (const std::string& variant : trial.variants) {
+    GuardedCalls calls(device, kernel, request_for(planner, *trial.test), {&inputs, 1},
+                       trial.index);
+    ++trial.runs;
+    trial.attempt(variant, [&] {
+      expect_refusal(*trial.test, [&] {
+        calls.run(variant);
+        return variant;
+      });
     });
   }
 }
@@ -200,6 +250,10 @@ Runner::Runner(RunOptions options) : options_(std::move(options)) {
 
 Report Runner::run(const package::PackagePtr& package, const std::vector<Case>& cases) {
   std::vector<Trial> trials = plan_trials(plan::Planner(package, device_info()), cases, options_);
+  const std::vector<Trial> left =
+      options_.by_family
+          ? leave_to_siblings(shared_test_names(*package), families_[package->family()], trials)
+          : std::vector<Trial>();
   std::atomic<std::size_t> next = 0;
   std::mutex progress_mutex;
   std::size_t done = 0;
@@ -214,7 +268,8 @@ Report Runner::run(const package::PackagePtr& package, const std::vector<Case>& 
       const std::size_t end = std::min(trials.size(), (turn + 1) * cases_in_turn);
       for (std::size_t i = turn * cases_in_turn; i < end; ++i) {
         if (!trials[i].variants.empty()) {
-          trials[i].attempt("", [&] { run_trial(*device, kernel, trials[i]); });
+          const auto run = trials[i].test->refusal ? run_refusal : run_trial;
+          trials[i].attempt("", [&] { run(*device, kernel, trials[i]); });
         }
         if (options_.progress) {
           const std::scoped_lock lock(progress_mutex);
@@ -224,9 +279,12 @@ Report Runner::run(const package::PackagePtr& package, const std::vector<Case>& 
     }
   });
   Report report = report_of(trials);
+  report.left_to_siblings = left.size();
   if (options_.require_every_variant && options_.variant.empty() && options_.filter.empty() &&
       options_.coverage != Coverage::chosen) {
-    report_unreached(package, device_info(), cases, reached_by(trials), report);
+    std::set<std::string> reached = reached_by(trials);
+    reached.merge(reached_by(left));
+    report_unreached(package, device_info(), cases, reached, report);
   }
   return report;
 }

@@ -2,8 +2,10 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,9 +29,10 @@ struct Finding {
 };
 
 struct Report {
-  std::size_t passed = 0;  ///< Cases.
-  std::size_t failed = 0;  ///< Cases; each has at least one of `failures`.
-  std::size_t runs = 0;    ///< Pairs of a case and a variant that ran on the device.
+  std::size_t passed = 0;            ///< Cases.
+  std::size_t failed = 0;            ///< Cases; each has at least one of `failures`.
+  std::size_t runs = 0;              ///< Pairs of a case and a variant that ran on the device.
+  std::size_t left_to_siblings = 0;  ///< Cases that `RunOptions::by_family` left out.
   std::vector<Finding> failures;
   std::vector<Finding> skipped;      ///< One a case.
   std::vector<Finding> unavailable;  ///< Variants that this device can never run.
@@ -48,6 +51,8 @@ struct RunOptions {
   /// Fails a variant that the device could run and no case reaches, as a package's own test.json
   /// must. It has no effect with `variant`, `filter` or `Coverage::chosen`.
   bool require_every_variant = false;
+  /// Of the cases that a family shares and an earlier sibling has run, runs only a few.
+  bool by_family = false;
   unsigned threads = 0;  ///< Each has a device of its own. 0 chooses by the number of cores.
   Progress progress;
 };
@@ -66,9 +71,17 @@ class Runner {
   Report run(const std::shared_ptr<const package::Package>& package,
              const std::vector<Case>& cases);
 
+  /// What the operators of one family have run so far.
+  struct FamilyRecord {
+    std::size_t operators = 0;
+    std::set<std::string> cases;
+    std::set<std::string> variants;
+  };
+
  private:
   RunOptions options_;
   std::vector<std::optional<Device>> devices_;  ///< One a thread, opened at its first use.
+  std::map<std::string, FamilyRecord> families_;
 };
 
 }  // namespace wgk::testing
