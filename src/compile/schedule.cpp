@@ -13,6 +13,8 @@ namespace {
 
 using Kind = Schedule::Value::Kind;
 
+constexpr std::size_t short_constant_bytes = 64;
+
 Readers count_readers(const graph::Part& part) {
   const std::deque<Op>& ops = part.builder->ops();
   Readers readers(ops.size());
@@ -84,7 +86,10 @@ class Scheduler {
       key.add(input.view.strides);
       key.add(input.view.offset);
     }
-    return package::digest_of(key.take());
+    // A digest keeps a long chain's keys short.
+    return op.constant && op.constant->bytes.size() <= short_constant_bytes
+               ? key.take()
+               : package::digest_of(key.take());
   }
 
   std::size_t value_of(const Ref& ref) {

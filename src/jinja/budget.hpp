@@ -53,6 +53,7 @@ class Budget {
     spent_ += steps;
     check_limit(spent_, limit_, "evaluation steps");
   }
+  [[nodiscard]] std::size_t spent() const { return spent_; }
   void spend_on_text(std::size_t bytes) { spend(bytes / limits::bytes_per_step); }
   /// A search compares the needle at each position, at the speed of `memcmp`.
   void spend_on_search(std::string_view text, std::string_view needle) {

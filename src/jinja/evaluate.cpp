@@ -1,6 +1,11 @@
 #include "jinja/interpreter.hpp"
 
 namespace wgk::jinja {
+namespace {
+
+constexpr std::size_t max_member_reads = 512;
+
+}  // namespace
 
 Value Interpreter::evaluate(const Node& node) {
   budget_.spend(1);
@@ -41,7 +46,9 @@ Value Interpreter::read_variable(const Node& node) {
   Variables::Binding& binding = variables_[node.symbol];
   if (binding.frame == 0) {
     binding.frame = Variables::root_frame;
-    if (const Value* value = scope_.find(node.name())) {
+    const Value* value = scope_.find(node.name());
+    reads_.push_back({node.name(), std::nullopt, value != nullptr ? *value : Value()});
+    if (value != nullptr) {
       binding.value = *value;
     } else if (const Builtin* global = find_global(node.name().text)) {
       binding.value = make_callable({.builtin = global});
@@ -60,6 +67,16 @@ Value Interpreter::read_member(const Node& node) {
       if (Value field = loop->field(node.name().text); !field.is_undefined()) {
         return field;
       }
+    }
+    // The render then depends on this member alone, and not on all of `attrs` or `shapes`.
+    const Value* outer = variables_[object.symbol].frame == 0 && reads_.size() < max_member_reads
+                             ? scope_.find(object.name())
+                             : nullptr;
+    if (const Value* member =
+            outer != nullptr && outer->is_dict() ? outer->as_dict().find(node.name()) : nullptr) {
+      budget_.spend(1);
+      reads_.push_back({object.name(), node.name(), *member});
+      return *member;
     }
   }
   return member_of(evaluate(object), node.name(), budget_);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "jinja/builtins.hpp"
+#include "jinja/renders.hpp"
 #include "jinja/syntax.hpp"
 #include "jinja/variables.hpp"
 
@@ -21,6 +22,10 @@ class Interpreter {
 
   /// The source position of the statement in progress.
   [[nodiscard]] std::size_t offset() const noexcept { return offset_; }
+
+  [[nodiscard]] std::size_t steps() const { return budget_.spent(); }
+  /// All that a template has taken from the scope.
+  std::vector<Read> take_reads() { return std::move(reads_); }
 
  private:
   using Kind = Node::Kind;
@@ -71,6 +76,7 @@ class Interpreter {
   Variables variables_;
   Budget budget_;
   std::string out_;
+  std::vector<Read> reads_;
   std::size_t offset_ = 0;
   int call_depth_ = 0;
   int evaluation_depth_ = 0;

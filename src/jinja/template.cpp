@@ -8,6 +8,7 @@ namespace wgk::jinja {
 struct Template::Parsed {
   Source source;
   Program program;
+  std::unique_ptr<Renders> renders = std::make_unique<Renders>();
 };
 
 Template::Template(Source source) {
@@ -20,9 +21,14 @@ Template::Template(Source source) {
 }
 
 std::string Template::render(const Scope& scope, Budget* shared) const {
+  if (std::optional<std::string> text = parsed_->renders->find(scope, shared)) {
+    return std::move(*text);
+  }
   Interpreter interpreter(parsed_->program, scope, limits::template_steps, shared);
   try {
-    return interpreter.render(parsed_->program.root);
+    std::string text = interpreter.render(parsed_->program.root);
+    parsed_->renders->add(interpreter.take_reads(), text, interpreter.steps());
+    return text;
   } catch (const Raised&) {
     throw;
   } catch (const Error& error) {

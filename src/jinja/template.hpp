@@ -25,7 +25,7 @@ class Template {
   explicit Template(Source source);
 
   /// `range`, `namespace` and `raise_exception` are built in, unless `scope` has those names.
-  /// The steps taken are added to `shared`.
+  /// The steps taken are added to `shared`. The scope's functions must be pure.
   [[nodiscard]] std::string render(const Scope& scope, Budget* shared = nullptr) const;
 
   [[nodiscard]] const Source& source() const noexcept;

@@ -6,7 +6,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <set>
+#include <span>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
@@ -89,7 +89,6 @@ struct Catalog::State {
   struct Entry {
     std::string origin;
     std::function<PackagePtr()> load;
-    PackagePtr package;
   };
 
   std::mutex mutex;
@@ -97,12 +96,12 @@ struct Catalog::State {
   std::map<std::string, std::vector<Entry>, std::less<>> entries;
   /// Built-in families, each read only when a name that its text holds is asked for.
   std::vector<EmbeddedFile> unread;
-  std::set<std::string, std::less<>> searched;
+  std::map<std::string, std::vector<PackagePtr>, std::less<>> assembled;
   ExtraTypes extra_types = ExtraTypes::include;
 
   void add(const PackagePtr& package) {
     entries[package->manifest().name].push_back(
-        {.origin = package->manifest().file, .package = package});
+        {package->manifest().file, [package] { return package; }});
   }
 
   void add(const Family& family) {
@@ -125,30 +124,29 @@ struct Catalog::State {
   }
 
   /// The latest first.
-  std::vector<PackagePtr> namesakes(std::string_view name) {
+  std::span<const PackagePtr> namesakes(std::string_view name) {
     const std::scoped_lock lock(mutex);
-    if (!searched.contains(name)) {
-      read_families(name);
+    if (const auto known = assembled.find(name); known != assembled.end()) {
+      return known->second;
     }
+    read_families(name);
     const auto found = entries.find(name);
     if (found == entries.end()) {
       return {};
     }
-    searched.emplace(name);
     std::vector<PackagePtr> packages;
-    for (Entry& entry : found->second) {
-      entry.package = entry.package ? entry.package : entry.load();
+    for (const Entry& entry : found->second) {
+      const PackagePtr package = entry.load();
       for (std::size_t other = 0; other < packages.size(); ++other) {
-        if (packages[other]->id() == entry.package->id() &&
-            since(packages[other]) == since(entry.package)) {
+        if (packages[other]->id() == package->id() && since(packages[other]) == since(package)) {
           fail(ErrorCode::invalid_package, "{} and {} both define {}", found->second[other].origin,
                entry.origin, name);
         }
       }
-      packages.push_back(entry.package);
+      packages.push_back(package);
     }
     std::ranges::stable_sort(packages, std::greater(), since);
-    return packages;
+    return assembled[std::string(name)] = std::move(packages);
   }
 };
 
@@ -223,7 +221,7 @@ PackagePtr Catalog::find(std::string_view domain, std::string_view name, std::in
 
 PackagePtr Catalog::get(std::string_view name) const {
   const OperatorName wanted(name);
-  const std::vector<PackagePtr> packages = state_->namesakes(wanted.name);
+  const std::span<const PackagePtr> packages = state_->namesakes(wanted.name);
   if (packages.empty()) {
     fail(ErrorCode::invalid_argument, "{}", unknown_name("operator", wanted.name, names()));
   }

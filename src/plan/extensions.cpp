@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <mutex>
 
+#include "core/lru_cache.hpp"
 #include "core/wgsl_tokens.hpp"
 
 namespace wgk::plan {
@@ -50,10 +52,12 @@ struct Extension {
   bool enabled = false;
 };
 
-std::array<Extension, 3> scan(std::string_view wgsl) {
-  std::array<Extension, 3> extensions{{{"f16", "shader-f16"},
-                                       {"subgroups", "subgroups"},
-                                       {"subgroup_size_control", "subgroup-size-control"}}};
+using Extensions = std::array<Extension, 3>;
+
+Extensions scan(std::string_view wgsl) {
+  Extensions extensions{{{"f16", "shader-f16"},
+                         {"subgroups", "subgroups"},
+                         {"subgroup_size_control", "subgroup-size-control"}}};
   auto& [f16, subgroups, size_control] = extensions;
   WgslTokens tokens(wgsl);
   std::string_view previous;
@@ -77,12 +81,22 @@ std::array<Extension, 3> scan(std::string_view wgsl) {
   return extensions;
 }
 
+// Most shapes render a text that another has.
+Extensions scan_once(const std::string& wgsl) {
+  constexpr std::size_t kept_bytes = 1U << 20U;
+  static std::mutex mutex;
+  static auto* const scanned = new LruCache<Extensions>(kept_bytes);
+  const std::scoped_lock lock(mutex);
+  const Extensions* known = scanned->find(wgsl);
+  return known != nullptr ? *known : scanned->insert(wgsl, scan(wgsl), wgsl.size());
+}
+
 }  // namespace
 
 std::vector<std::string_view> enable_extensions(std::string& wgsl) {
   std::vector<std::string_view> features;
   std::string lines;
-  for (const Extension& extension : scan(wgsl)) {
+  for (const Extension& extension : scan_once(wgsl)) {
     if (extension.used || extension.enabled) {
       features.push_back(extension.feature);
     }
