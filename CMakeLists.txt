@@ -60,6 +60,12 @@ target_include_directories(wgk_internal INTERFACE src)
 target_include_directories(wgk_internal SYSTEM INTERFACE ${WGK_BOOST_HEADERS})
 target_link_libraries(wgk_internal INTERFACE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 
+# A wheel of libraries that are built already needs only the extension.
+if(SKBUILD AND WGK_PREBUILT)
+  add_subdirectory(bindings/python)
+  return()
+endif()
+
 # The library that users link.
 add_library(wgk)
 add_library(wgk::wgk ALIAS wgk)

@@ -12,5 +12,6 @@ cd "$scratch" || exit
 wgk run Softmax x='[1,2,3]' | grep 0.6652
 python "$root/examples/top_tokens.py"
 
-pip install --quiet --constraint "$root/bindings/python/requirements-ci.txt" onnx pytest
+pip install --quiet --constraint "$root/bindings/python/requirements-ci.txt" \
+  huggingface_hub onnx pytest
 pytest --quiet "$root/bindings/python/tests" -p no:cacheprovider

@@ -1,7 +1,10 @@
 // wgk._core: the C++ API as it is. The Python package adds arrays, defaults and documentation.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/function.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
@@ -11,17 +14,20 @@
 #include <algorithm>
 #include <exception>
 #include <span>
+#include <tuple>
 
 #include "api/internal.hpp"
 #include "core/elements.hpp"
 #include "core/fail.hpp"
 #include "core/names.hpp"
 #include "gil.hpp"
+#include "package/catalog.hpp"
 #include "package/package.hpp"
 #include "plan/limits.hpp"
 #include "plan/planner.hpp"
 #include "plan/ports.hpp"
 #include "wgk/hub.hpp"
+#include "wgk/model.hpp"
 #include "wgk/wgk.hpp"
 
 namespace nb = nanobind;
@@ -49,8 +55,8 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
 DType dtype_named(std::string_view name) {
   const std::optional<DType> dtype = parse_dtype(name);
   if (!dtype) {
-    fail(ErrorCode::unsupported, "WebGPU has no {}: convert the array, as with .astype(\"{}\")",
-         name, name.find("int") != std::string_view::npos ? "int32" : "float32");
+    fail(ErrorCode::unsupported,
+         "WebGPU has no {}: convert the array, as with .astype(\"float32\")", name);
   }
   return *dtype;
 }
@@ -155,11 +161,9 @@ void check_tensor_fits(const Device& device, std::string_view dtype, const Shape
 }
 
 /// Sorts `values` into inputs, arguments and attributes, by what the manifest calls each name.
-Tensors run(const Kernel& kernel, const nb::dict& values, std::vector<std::string> wanted,
-            Tensors outputs, const nb::dict& tunables, std::string variant) {
+Call call_of(const Kernel& kernel, const nb::dict& values) {
   const package::Manifest& manifest = manifest_of(kernel);
-  Call call{
-      .wanted = std::move(wanted), .outputs = std::move(outputs), .variant = std::move(variant)};
+  Call call;
   for (const auto [key, value] : values) {
     const std::string name = nb::str(key).c_str();
     if (package::find_named(manifest.inputs, name) != nullptr) {
@@ -177,12 +181,42 @@ Tensors run(const Kernel& kernel, const nb::dict& values, std::vector<std::strin
       fail(ErrorCode::invalid_argument, "{}: {}", manifest.name, unknown_name("name", name, known));
     }
   }
+  return call;
+}
+
+Tensors run(const Kernel& kernel, const nb::dict& values, std::vector<std::string> wanted,
+            Tensors outputs, const nb::dict& tunables, std::string variant) {
+  Call call = call_of(kernel, values);
+  call.wanted = std::move(wanted);
+  call.outputs = std::move(outputs);
+  call.variant = std::move(variant);
   for (const auto [key, value] : tunables) {
     const std::string name = nb::str(key).c_str();
     call.tunables[name] = to_value(value, name);
   }
   const GilRelease release;
   return kernel(call);
+}
+
+std::vector<std::string> accepting_variants(const Kernel& kernel, const nb::dict& values,
+                                            const std::vector<std::string>& wanted) {
+  const Call call = call_of(kernel, values);
+  plan::Request request{.attributes = call.attributes, .arguments = call.arguments};
+  for (const auto& [name, tensor] : call.inputs) {
+    request.inputs[name] = {tensor.dtype(), tensor.shape()};
+  }
+  for (const std::string& name : wanted) {
+    request.outputs[name] = std::nullopt;
+  }
+  return api::planner_of(kernel).accepting_variants(request);
+}
+
+/// For int64 that is held in 32 bits, those as a tensor of their own type.
+std::optional<Tensor> narrow_view(const Tensor& tensor) {
+  if (tensor.storage_dtype() == tensor.dtype() || tensor.storage() == Storage::packed) {
+    return std::nullopt;
+  }
+  return api::view(tensor, 0, tensor.storage_dtype(), tensor.shape());
 }
 
 void bind_device(nb::module_& module) {
@@ -236,6 +270,7 @@ void bind_device(nb::module_& module) {
           "use_profile",
           [](const Device& device, const std::string& file) { device.use_profile(file); },
           WithoutGil())
+      .def("never_close", [](const Device& device) { std::ignore = new Device(device); })
       .def("wait", &Device::wait, WithoutGil());
 }
 
@@ -243,6 +278,7 @@ void bind_tensor_and_kernel(nb::module_& module) {
   nb::class_<Tensor>(module, "Tensor")
       .def("dtype", [](const Tensor& tensor) { return to_string(tensor.dtype()); })
       .def("shape", &Tensor::shape)
+      .def("narrow_view", &narrow_view)
       .def("reshape", &Tensor::reshape, WithoutGil())
       .def(
           "read",
@@ -258,8 +294,61 @@ void bind_tensor_and_kernel(nb::module_& module) {
       .def("outputs",
            [](const Kernel& self) { return package::names_of(manifest_of(self).outputs); })
       .def("takes_only_floats", &takes_only_floats)
+      .def("type_variable",
+           [](const Kernel& self, std::string_view input) {
+             return input_of(self, input).type_variable;
+           })
+      .def("is_narrow",
+           [](const Kernel& self, std::string_view input) {
+             return input_of(self, input).storage.has_value();
+           })
       .def("check_fits", &check_input_fits)
+      .def("accepting_variants", &accepting_variants)
       .def("run", &run);
+}
+
+void bind_model(nb::module_& module) {
+  using Path = std::filesystem::path;
+  using Packages = std::vector<std::string>;
+
+  nb::class_<ModelPort::Dimension>(module, "Dimension")
+      .def_ro("size", &ModelPort::Dimension::size)
+      .def_ro("name", &ModelPort::Dimension::name);
+  nb::class_<ModelPort>(module, "ModelPort")
+      .def_ro("name", &ModelPort::name)
+      .def_prop_ro("dtype",
+                   [](const ModelPort& port) {
+                     return port.dtype ? std::optional(to_string(*port.dtype)) : std::nullopt;
+                   })
+      .def_ro("shape", &ModelPort::shape)
+      .def_ro("has_default", &ModelPort::has_default);
+
+  nb::class_<ModelFile>(module, "ModelFile")
+      .def_static(
+          "open",
+          [](const Path& path, Packages packages, bool fuse) {
+            return ModelFile(path, {std::move(packages), fuse});
+          },
+          WithoutGil())
+      .def_static(
+          "from_bytes",
+          [](const Bytes<const std::uint8_t>& bytes, Packages packages, bool fuse) {
+            return ModelFile::from_bytes(std::as_bytes(std::span{bytes.data(), bytes.size()}),
+                                         {std::move(packages), fuse});
+          },
+          WithoutGil())
+      .def("inputs", &ModelFile::inputs, nb::rv_policy::copy)
+      .def("outputs", &ModelFile::outputs, nb::rv_policy::copy)
+      .def("metadata", &ModelFile::metadata);
+
+  nb::class_<Model>(module, "Model")
+      .def(
+          "__init__",
+          [](Model* self, const Device& device, const ModelFile& file) {
+            new (self) Model(device, file);
+          },
+          WithoutGil())
+      .def("run", &Model::run, WithoutGil());
 }
 
 }  // namespace
@@ -274,6 +363,11 @@ NB_MODULE(_core, module) {
   module.def("check_dlpack_device", &wgk::check_dlpack_device);
   module.def("view_dlpack", &wgk::view_dlpack);
   module.def("pull", &wgk::pull, wgk::WithoutGil());
+  module.def("is_model_name", &wgk::hub::is_model_name);
+  module.def("fetch", &wgk::hub::fetch, wgk::WithoutGil());
+  module.def("fetch_model", &wgk::hub::fetch_model, wgk::WithoutGil());
+  module.def("operators", [] { return wgk::package::Catalog::builtin().names(); });
   wgk::bind_device(module);
   wgk::bind_tensor_and_kernel(module);
+  wgk::bind_model(module);
 }

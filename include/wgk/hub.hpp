@@ -41,5 +41,7 @@ bool is_model_name(std::string_view name);
 /// The path of `ORG/NAME[@REVISION]:PATH` in huggingface_hub's cache, downloaded if need be.
 /// Offline, or if the server fails, the cached copy serves.
 std::filesystem::path fetch(std::string_view name, const Progress& progress = {});
+/// As `fetch`, for an ONNX file: its external weights come too, from the same commit.
+std::filesystem::path fetch_model(std::string_view name, const Progress& progress = {});
 
 }  // namespace wgk::hub

@@ -7,6 +7,7 @@
 #include "hub/repository.hpp"
 #include "package/tree.hpp"
 #include "wgk/hub.hpp"
+#include "wgk/model.hpp"
 
 namespace wgk::hub {
 namespace {
@@ -169,6 +170,10 @@ bool is_model_name(std::string_view name) {
 
 fs::path fetch(std::string_view name, const Progress& progress) {
   return fetch_with(name, [](const fs::path&) { return std::vector<std::string>(); }, progress);
+}
+
+fs::path fetch_model(std::string_view name, const Progress& progress) {
+  return fetch_with(name, ModelFile::external_files, progress);
 }
 
 }  // namespace wgk::hub

@@ -75,6 +75,7 @@ def test_layouts(layout, wrap):
         "int32",
         "int64",
         "uint8",
+        "uint16",
         "uint32",
         "uint64",
         "bool",
@@ -122,7 +123,7 @@ def test_a_list_of_arrays_keeps_their_type():
 def test_integers_become_floats_only_where_nothing_else_is_taken():
     for numbers in ([1, 2, 3], range(3), [(1, 2, 3)]):
         np.testing.assert_allclose(
-            np.ravel(wgk.softmax(numbers)), [0.09, 0.2447, 0.6652], atol=1e-4
+            wgk.softmax(numbers).reshape(-1), [0.09, 0.2447, 0.6652], atol=1e-4
         )
     np.testing.assert_allclose(wgk.layer_normalization([1, 3], 2, [0, 1]), [-2, 3], atol=1e-4)
     assert wgk.softmax([2**40, 0]).numpy().tolist() == [1, 0]
@@ -180,7 +181,6 @@ def test_a_tensor_outlives_its_device():
         ([np.ma.array(GRID, mask=GRID > 3)], "mask"),
         (Relabelled(GRID, Relabelled.DEVICE_TYPE, 2), "copy it to the CPU"),
         (Relabelled(np.zeros(2, np.uint8), Relabelled.TYPE_CODE, 10), "DLPack type 10 of 8 bits"),
-        (np.zeros(2, np.uint16), "uint16"),
         (np.zeros(2, np.complex64), "complex64"),
         (["a"], "cannot make a tensor"),
         (None, "cannot make a tensor"),

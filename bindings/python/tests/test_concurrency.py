@@ -1,8 +1,10 @@
 """Threads, forks, signals and the interpreter's exit."""
 
+import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -135,3 +137,27 @@ signal.signal(signal.SIGINT, lambda *_: print(wgk.softmax([0.0]).numpy()))
 read()
 """
     assert run_script(CTRL_C_DURING_A_WAIT + script).stdout == "[1.]\n"
+
+
+def test_an_uncaught_ctrl_c_ends_the_process_without_waiting_for_the_gpu():
+    script = """
+import numpy as np, time, wgk
+x = wgk.upload(np.zeros((2048, 4096), np.float32))
+out = x.device.zeros(x.shape)
+call = lambda: wgk.load("Softmax").run({"x": x}, outputs={"y": out})
+call()["y"].numpy()
+for _ in range(100):
+    call()
+print(time.monotonic(), flush=True)
+raise %s
+"""
+
+    def time_to_exit(exception, status):
+        command = [sys.executable, "-c", script % exception]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+        assert result.returncode == status
+        return time.monotonic() - float(result.stdout)
+
+    hasty = time_to_exit("KeyboardInterrupt", -signal.SIGINT)
+    if wgk.adapters()[0].is_software:
+        assert hasty < time_to_exit("ValueError", 1) / 2

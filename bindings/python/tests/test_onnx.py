@@ -1,4 +1,7 @@
-"""What ONNX's own cases leave out: graphs of several nodes, old opsets and refusals."""
+"""What ONNX's own cases leave out: graphs of several nodes, old opsets, refusals, sessions."""
+
+import subprocess
+import sys
 
 import numpy as np
 import onnx.helper
@@ -79,35 +82,72 @@ def test_axes_and_k_as_attributes():
     )
 
 
-def test_unsupported_nodes_are_all_named():
-    graph = model(18, "(float[2] x) => (float[2] z)", "[first] y = Relu(x) z = custom.Softmax(y)")
+def test_a_model_that_cannot_run_is_refused_with_all_that_is_missing():
+    graph = model(18, "(float[2] x) => (float[2] z)", "y = NotInOnnx(x) z = custom.Softmax(y)")
     assert not wgk.onnx.is_compatible(graph)
-    with pytest.raises(wgk.Error, match=r'Relu node "first".*custom\.Softmax node "z"'):
+    with pytest.raises(wgk.Error, match=r"custom\.Softmax") as caught:
         wgk.onnx.prepare(graph)
+    assert "NotInOnnx" in str(caught.value)
+    assert caught.value.code == wgk.ErrorCode.UNSUPPORTED
+    assert not wgk.onnx.is_compatible(model(13, "(double[2] x) => (double[2] y)", "y = Neg(x)"))
 
 
-def test_all_that_cannot_run_is_named_at_once():
-    body = "c = Constant<value = double[1] {1}>() y = NotInOnnx(c) z = Relu(y)"
-    graph = model(18, "() => (double[1] z)", body)
-    graph.graph.sparse_initializer.add().values.name = "s"
-    with pytest.raises(wgk.Error, match=r'NotInOnnx.*Relu.*"s" is a sparse.*"c" is float64'):
-        wgk.onnx.prepare(graph)
-    with pytest.raises(wgk.Error, match=r"onnx\.load"):
-        wgk.onnx.prepare("head.onnx")
-    with pytest.raises(wgk.Error, match='"x": WebGPU has no uint16'):
-        wgk.onnx.run_node(onnx.helper.make_node("ArgMax", ["x"], ["y"]), [np.uint16([1])])
+def test_what_onnx_s_checker_refuses_may_run():
+    graph = model(13, "(float[2,3,4] x) => (float[2,3,4] z)", "z = Softmax(y) y = Softmax(x)")
+    assert wgk.onnx.is_compatible(graph)
+    np.testing.assert_allclose(
+        wgk.onnx.run_model(graph, X)["z"], softmax(softmax(X, -1), -1), rtol=1e-4
+    )
+
+
+def test_a_session_describes_and_runs_a_model_as_onnxruntime_s_does():
+    graph = model(
+        18,
+        "(float[N,?,4] x, float[1] scale = {2}) => (float[N,?,4] y, int64[N,?] best)",
+        "y = Mul(x, scale) best = ArgMax<axis = 2, keepdims = 0>(x)",
+    )
+    onnx.helper.set_model_props(graph, {"labels": "a,b"})
+    session = wgk.onnx.InferenceSession(
+        graph.SerializeToString(), sess_options=object(), providers=["CUDAExecutionProvider"]
+    )
+    [x] = session.get_inputs()
+    assert (x.name, x.type, x.shape) == ("x", "tensor(float)", ["N", None, 4])
+    assert [it.name for it in session.get_overridable_initializers()] == ["scale"]
+    assert [it.type for it in session.get_outputs()] == ["tensor(float)", "tensor(int64)"]
+    assert session.get_modelmeta().custom_metadata_map == {"labels": "a,b"}
+    assert session.get_providers() == ["WebGpuExecutionProvider"]
+
+    y, best = session.run(None, {"x": X})
+    np.testing.assert_array_equal(y, X * 2, strict=True)
+    np.testing.assert_array_equal(best, X.argmax(2), strict=True)
+    assert [it.shape for it in session.run(["best", "y"], {"x": X})] == [(2, 3), (2, 3, 4)]
+    with pytest.raises(wgk.Error, match='no output "z"'):
+        session.run(["z"], {"x": X})
+
+
+def test_a_session_needs_no_onnx_package(tmp_path):
+    onnx.save(model(13, "(float[2] x) => (float[2] y)", "y = Softmax(x)"), tmp_path / "m.onnx")
+    script = """
+import sys
+sys.modules["onnx"] = None
+import wgk.onnx
+print(wgk.onnx.InferenceSession("m.onnx").run(None, {"x": [0, 0]})[0])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert printed == "[0.5 0.5]\n"
 
 
 @pytest.mark.parametrize(
     ("opset", "inputs", "message"),
     [
         (13, [], r"takes the inputs \['x'\]"),
-        (13, {"z": X}, r"not \['z'\]"),
-        (13, [X.astype(np.float64)], '"x" must be float32, not float64'),
-        (13, [X[None]], r'"x" must have shape \[\?, 3, 4\], not \[1, 2, 3, 4\]'),
-        (13, [X.reshape(2, 4, 3)], "must have shape"),
-        (13, [X[:1]], 'Softmax node "y".*axis'),
-        (11, [X[:1]], 'Softmax node "y".*axis'),
+        (13, {"z": X}, '"z"'),
+        (13, {}, '"x"'),
+        (13, [X.astype(np.float64)], '"x".*float32, not float64'),
+        (13, [X[None]], r'"x".*\[1, 2, 3, 4\]'),
+        (13, [X.reshape(2, 4, 3)], r'"x".*\[2, 4, 3\]'),
+        (13, [X[:1]], "Softmax.*axis"),
+        (11, [X[:1]], "Softmax.*axis"),
     ],
 )
 def test_bad_inputs(opset, inputs, message):

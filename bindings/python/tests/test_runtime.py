@@ -1,7 +1,6 @@
 """Packages, devices, errors and the command."""
 
 import ast
-import operator
 import os
 import pickle
 import re
@@ -51,19 +50,8 @@ def test_one_element_has_its_own_truth():
     assert not wgk.reduce_max(X > 9)
 
 
-def test_a_tensor_is_not_compared_by_identity():
-    total = wgk.reduce_sum(X)
-    for compare in (operator.eq, operator.ne, operator.lt):
-        for pair in ((total, 22), (22, total), (total, [[22]]), (total, wgk.reduce_sum(X))):
-            with pytest.raises(TypeError):
-                compare(*pair)
-    assert (total == np.float32([22, 0])).tolist() == [[True, False]]
-    assert (total != np.float32(22)).tolist() == [[False]]
-    assert {total: "kept"}[total] == "kept"
-
-
 def test_a_profile_is_checked_against_the_device_and_the_package(tmp_path, capfd):
-    package = shutil.copytree(Path(__file__).parents[2] / "examples/leaky_relu", tmp_path / "op")
+    package = shutil.copytree(Path(__file__).parents[3] / "examples/leaky_relu", tmp_path / "op")
     profile = tmp_path / "profile.json"
     tune = [COMMAND, "tune", package, "x=[1,2,3]", "--batch-ms", "0.1", "-o", profile]
     subprocess.run(tune, check=True)
@@ -132,7 +120,7 @@ def test_an_error_keeps_its_code_between_processes():
 
 
 def test_error_codes_are_those_of_the_header():
-    header = (Path(__file__).parents[2] / "include/wgk/error.hpp").read_text()
+    header = (Path(__file__).parents[3] / "include/wgk/error.hpp").read_text()
     names = re.findall(r"^  (\w+),", header, re.MULTILINE)
     assert [(code.value, code.name.lower()) for code in wgk.ErrorCode] == list(enumerate(names))
 

@@ -1,9 +1,11 @@
-"""Fast, portable GPU kernels for ONNX operators."""
+"""Fast, portable GPU kernels for ONNX operators and models."""
 
+from . import onnx, ops, testing
 from ._arrays import TensorLike
 from ._core import DeviceInfo, __version__, adapters
 from ._error import Error, ErrorCode
-from ._hub import Snapshot, pull
+from ._hub import Snapshot, fetch, pull
+from ._model import Model, ModelPort
 from ._operators import (
     Normalized,
     TopK,
@@ -26,7 +28,8 @@ from ._operators import (
     softmax,
     top_k,
 )
-from ._runtime import Device, Kernel, Tensor, default_device, load, upload
+from ._runtime import Device, Kernel, default_device, load, upload
+from ._tensor import Tensor
 
 __all__ = [
     "Device",
@@ -34,6 +37,8 @@ __all__ = [
     "Error",
     "ErrorCode",
     "Kernel",
+    "Model",
+    "ModelPort",
     "Normalized",
     "Snapshot",
     "Tensor",
@@ -44,10 +49,13 @@ __all__ = [
     "arg_max",
     "arg_min",
     "default_device",
+    "fetch",
     "layer_normalization",
     "layer_normalization_with_statistics",
     "load",
     "log_softmax",
+    "onnx",
+    "ops",
     "pull",
     "reduce_l1",
     "reduce_l2",
@@ -61,6 +69,7 @@ __all__ = [
     "reduce_sum_square",
     "rms_normalization",
     "softmax",
+    "testing",
     "top_k",
     "upload",
 ]

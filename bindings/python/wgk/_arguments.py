@@ -49,8 +49,25 @@ def names(name: str, value: object) -> list[str]:
     return [text(f"each name in {name}", item) for item in _listed(value)]
 
 
-def dimensions(shape: object) -> list[int]:
-    return [count("each length in shape", length) for length in _listed(shape)]
+def integers(name: str, value: object) -> list[int]:
+    try:
+        return [operator.index(item) for item in _listed(value)]
+    except TypeError:
+        raise _wrong(name, "integers", value) from None
+
+
+def dimensions(shape: object, *, may_be_free: bool = False) -> list[int]:
+    """With `may_be_free`, a length may be -1."""
+    return [
+        -1
+        if may_be_free and isinstance(length, int | np.integer) and length == -1
+        else count("each length in shape", length)
+        for length in _listed(shape)
+    ]
+
+
+def paths(name: str, value: object) -> list[str]:
+    return [path(f"each path in {name}", item) for item in _listed(value)]
 
 
 def by_name(name: str, value: object) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Turns what users pass into NumPy arrays, and those into bytes."""
 
+import functools
 from array import array as packed_array
 from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
@@ -27,11 +28,26 @@ def to_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     return result
 
 
+# NumPy takes microseconds to name a type, which each upload and read would pay.
+dtype_named = functools.cache(to_dtype)
+
+
+@functools.cache
+def name_of(dtype: np.dtype[Any]) -> str:
+    return dtype.name
+
+
+def is_float(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind == "f" or name_of(dtype) == "bfloat16"
+
+
 def to_array(data: Any, *, only_floats: bool = False) -> NDArray[Any]:
     """An array of any layout, which is a view if `data` has memory of its own.
 
     Python's numbers have no width. Floats get the usual one, and so do integers for `only_floats`.
     """
+    if type(data) is np.ndarray and data.dtype.kind in "biuf":
+        return data
     if not isinstance(data, np.ndarray | np.generic) and hasattr(data, "__dlpack_device__"):
         return _view_dlpack(data)
     try:
@@ -41,6 +57,8 @@ def to_array(data: Any, *, only_floats: bool = False) -> NDArray[Any]:
     if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
         raise Error(f"cannot make a tensor of a {type(data).__name__} of type {array.dtype}")
     parts = list(_arrays_in(data))
+    if any(isinstance(getattr(part, "_native", None), _core.Tensor) for part in parts):
+        raise Error("a list of tensors would pass through the host: join them with wgk.ops.Concat")
     if any(map(np.ma.is_masked, parts)):
         raise Error("a masked array's mask would be lost: pass array.filled(value)")
     fit_float32 = (np.can_cast(np.asarray(part).dtype, np.float32) for part in parts)
@@ -51,8 +69,26 @@ def to_array(data: Any, *, only_floats: bool = False) -> NDArray[Any]:
     return array
 
 
+def to_array_of(data: Any, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """As `to_array`, but Python's numbers take this type. What has a type of its own keeps it."""
+    array = to_array(data, only_floats=is_float(dtype))
+    if array.dtype == dtype or next(_arrays_in(data), None) is not None:
+        return array
+    with np.errstate(all="ignore"):
+        cast = array.astype(dtype)
+    if is_float(dtype):
+        lost = np.isinf(cast) & np.isfinite(array)
+    else:
+        lost = (cast != array) | ((cast < 0) != (array < 0)) | is_float(array.dtype)
+    if lost.any():
+        raise Error(f"{dtype} cannot hold {array[lost][0]}")
+    return cast
+
+
 def row_major(array: NDArray[Any]) -> NDArray[Any]:
     """The array in the machine's byte order, copied only if it does not lie so already."""
+    if array.dtype.isnative and array.flags.c_contiguous:
+        return array
     return np.asarray(array, array.dtype.newbyteorder("="), order="C")
 
 

@@ -27,3 +27,7 @@ class Error(RuntimeError):
 
 class ArgumentTypeError(Error, TypeError):
     """An argument of the wrong Python type."""
+
+
+class IndexingError(Error, IndexError):
+    """An index that is out of range, or of a kind that a tensor does not take."""

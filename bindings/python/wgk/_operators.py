@@ -7,7 +7,8 @@ import numpy as np
 
 from ._arrays import TensorLike
 from ._error import Error
-from ._runtime import Tensor, device_of
+from ._runtime import device_of
+from ._tensor import Tensor
 
 Axes = int | Sequence[int] | None
 

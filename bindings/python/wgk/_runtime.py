@@ -1,11 +1,11 @@
-"""Devices, tensors and kernels."""
+"""Devices and kernels."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import math
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,11 +15,17 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from . import _arguments, _core
-from ._arrays import TensorLike, bytes_of, row_major, to_array, to_dtype
+from ._arrays import TensorLike, bytes_of, name_of, row_major, to_array, to_array_of, to_dtype
 from ._error import ArgumentTypeError, Error
+from ._tensor import Tensor
 
 
 def _finish_work(device: _core.Device) -> None:
+    # After an uncaught Ctrl-C, Python ends by the signal. No driver's exit handler runs then, so
+    # none can trip over unfinished work.
+    if getattr(sys, "last_type", None) is KeyboardInterrupt and not hasattr(sys, "ps1"):
+        device.never_close()
+        return
     with contextlib.suppress(Error):
         device.wait()
 
@@ -63,12 +69,12 @@ class Device:
                 raise Error("the tensor is on another device: pass its .numpy()")
             return data
         array = to_array(data)
-        self._native.check_fits(array.dtype.name, array.shape)
+        self._native.check_fits(name_of(array.dtype), array.shape)
         return self._copy(array)
 
     def _copy(self, array: NDArray[Any]) -> Tensor:
         data = bytes_of(row_major(array))
-        return Tensor(self, self._native.upload(array.dtype.name, array.shape, data))
+        return Tensor(self, self._native.upload(name_of(array.dtype), array.shape, data))
 
     def zeros(self, shape: int | Sequence[int], dtype: DTypeLike = np.float32) -> Tensor:
         return Tensor(
@@ -98,58 +104,6 @@ class Device:
         return f"wgk.Device({self.info.name!r})"
 
 
-class Tensor:
-    """A row-major tensor on a device, made by `Device.upload` or by an operator."""
-
-    def __init__(self, device: Device, native: _core.Tensor) -> None:
-        self._device = device
-        self._native = native
-
-    @property
-    def device(self) -> Device:
-        return self._device
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return to_dtype(self._native.dtype())
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self._native.shape())
-
-    def reshape(self, shape: int | Sequence[int]) -> Tensor:
-        """The same data under another shape with as many elements."""
-        return Tensor(self._device, self._native.reshape(_arguments.dimensions(shape)))
-
-    def numpy(self) -> NDArray[Any]:
-        """Submits the pending calls, waits, and copies the elements into a new array."""
-        array = np.empty(self.shape, self.dtype)
-        self._native.read(bytes_of(array))
-        return array
-
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise ValueError("a tensor on the GPU cannot become an array without a copy")
-        return np.asarray(self.numpy(), dtype)
-
-    def __bool__(self) -> bool:
-        """The truth of the one element, which is read back. Other sizes are refused."""
-        if math.prod(self.shape) != 1:
-            raise Error(f"a tensor of shape {list(self.shape)} is neither true nor false")
-        return bool(self.numpy())
-
-    def __eq__(self, other: object) -> bool:
-        """Refused, as Python would compare identities. A NumPy array compares the elements."""
-        if isinstance(other, np.ndarray | np.generic):
-            return NotImplemented
-        raise TypeError("a wgk.Tensor cannot be compared: compare its .numpy()")
-
-    __hash__ = object.__hash__
-
-    def __repr__(self) -> str:
-        return f"<wgk.Tensor {self.dtype} {list(self.shape)} on {self._device.info.name}>"
-
-
 class Kernel:
     """A package loaded on a device, made by `load`."""
 
@@ -171,9 +125,9 @@ class Kernel:
         """The names of the outputs, optional ones too, in the manifest's order."""
         return self._native.outputs()
 
-    def __call__(self, /, **values: Any) -> dict[str, Tensor]:
-        """Takes inputs, attributes and scalar arguments by name, and returns the outputs."""
-        return self.run(values)
+    def __call__(self, /, *inputs: TensorLike | None, **values: Any) -> dict[str, Tensor]:
+        """Takes inputs in order or by name, and attributes and scalar arguments by name."""
+        return self.run(self._by_name(inputs, values))
 
     def run(
         self,
@@ -186,11 +140,7 @@ class Kernel:
     ) -> dict[str, Tensor]:
         """A call with more to say: optional outputs `wanted`, tensors to write `outputs` into, and
         a forced `variant` or `tunables`. A value of None counts as left out."""
-        given = {n: v for n, v in _arguments.by_name("values", values).items() if v is not None}
-        # All are checked before any is copied.
-        inputs = {name: self._admit(name, given[name]) for name in self.inputs if name in given}
-        for name, data in inputs.items():
-            given[name] = (data if isinstance(data, Tensor) else self._device._copy(data))._native
+        given = self._natives(values)
         targets = {}
         for name, tensor in _arguments.by_name("outputs", outputs).items():
             if not isinstance(tensor, Tensor):
@@ -206,11 +156,44 @@ class Kernel:
         )
         return {name: Tensor(self._device, tensor) for name, tensor in results.items()}
 
-    def _admit(self, name: str, data: TensorLike) -> Tensor | NDArray[Any]:
+    def _by_name(self, inputs: Sequence[object], values: Mapping[str, Any]) -> dict[str, Any]:
+        if len(inputs) > len(self.inputs):
+            raise ArgumentTypeError(
+                f"{self.name} takes the inputs {self.inputs}, but got {len(inputs)}: "
+                "pass attributes by name"
+            )
+        named = dict(zip(self.inputs, inputs, strict=False))
+        if twice := named.keys() & values.keys():
+            raise ArgumentTypeError(f'{self.name}: input "{min(twice)}" is given twice')
+        return {**named, **values}
+
+    def _natives(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The values that are not None, with the inputs on the device."""
+        given = {n: v for n, v in _arguments.by_name("values", values).items() if v is not None}
+        names = [name for name in self.inputs if name in given]
+        # Python's numbers take the type of an array or tensor that they must match.
+        types = {
+            self._native.type_variable(name): given[name].dtype.newbyteorder("=")
+            for name in names
+            if isinstance(given[name], Tensor | np.ndarray)
+        }
+        # All are checked before any is copied.
+        inputs = {name: self._admit(name, given[name], types) for name in names}
+        for name, data in inputs.items():
+            given[name] = (data if isinstance(data, Tensor) else self._device._copy(data))._native
+        return given
+
+    def _admit(
+        self, name: str, data: TensorLike, types: Mapping[str, np.dtype[Any]]
+    ) -> Tensor | NDArray[Any]:
         if isinstance(data, Tensor):
-            return self._device.upload(data)
-        array = to_array(data, only_floats=self._native.takes_only_floats(name))
-        self._native.check_fits(name, array.dtype.name, array.shape)
+            tensor = self._device.upload(data)
+            return tensor if self._native.is_narrow(name) else tensor._widened()
+        if (variable := self._native.type_variable(name)) and variable in types:
+            array = to_array_of(data, types[variable])
+        else:
+            array = to_array(data, only_floats=self._native.takes_only_floats(name))
+        self._native.check_fits(name, name_of(array.dtype), array.shape)
         return array
 
     def __repr__(self) -> str:

@@ -1,0 +1,57 @@
+"""Exported architectures, and graphs aimed at other runtimes' faults, from beside the checkout."""
+
+import functools
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import wgk
+
+SHARED = Path(__file__).parents[4] / "shared"
+if not (SHARED / "model_cases.py").exists():
+    pytest.skip("the checkout has no ../shared", allow_module_level=True)
+
+MODULE = runpy.run_path(str(SHARED / "model_cases.py"))
+LEAST_ACCEPTED = 60
+DEVICES = {
+    "whole": {},
+    "weakest": {"default_limits": True, "without": ["subgroups", "shader-f16"]},
+}
+
+
+@functools.cache
+def device(name):
+    return wgk.Device(quiet=True, **DEVICES[name])
+
+
+@pytest.mark.parametrize("case", MODULE["CASES"], ids=lambda case: case["name"])
+def test_a_case_is_right_or_refused_at_load(case, tmp_path):
+    path = MODULE["save"](case, tmp_path)
+    if wgk.onnx.is_compatible(path):
+        session = wgk.onnx.InferenceSession(path)
+        assert MODULE["check"](case, lambda inputs: session.run(None, inputs)) is None
+    else:
+        with pytest.raises(wgk.Error) as caught:
+            wgk.Model(path)
+        assert case.get("error") or caught.value.code == wgk.ErrorCode.UNSUPPORTED
+
+
+def test_enough_cases_are_accepted(tmp_path):
+    paths = [MODULE["save"](case, tmp_path) for case in MODULE["CASES"]]
+    assert sum(map(wgk.onnx.is_compatible, paths)) >= LEAST_ACCEPTED
+
+
+@pytest.mark.parametrize(("on", "fuse"), [("whole", True), ("whole", False), ("weakest", True)])
+@pytest.mark.parametrize("exporter", ["traced", "dynamo"])
+@pytest.mark.parametrize("name", ["bert", "distilbert", "gpt2", "llama", "roberta", "t5"])
+def test_a_text_model_agrees_with_pytorch(name, exporter, on, fuse):
+    path = SHARED / "models" / f"{name}-{exporter}.onnx"
+    model = wgk.Model(path, device(on), fuse=fuse)
+    with np.load(path.with_suffix(".npz")) as arrays:
+        for run in "01":
+            outputs = model.run({port.name: arrays[f"{run}/{port.name}"] for port in model.inputs})
+            got, wanted = outputs[model.outputs[0].name].numpy(), arrays[f"{run}/=0"]
+            assert got.shape == wanted.shape
+            np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-4 * np.abs(wanted).max())
