@@ -10,7 +10,9 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/interrupts.hpp"
+#include "cli/model_call.hpp"
 #include "core/names.hpp"
+#include "wgk/version.hpp"
 
 namespace wgk::cli {
 namespace {
@@ -107,15 +109,25 @@ void add_timing(CLI::App& app, Options& options) {
   app.add_flag("--idle", options.idle, "Let the GPU idle between measurements");
 }
 
+void add_model(CLI::App& app, Options& options) {
+  app.get_option("OP")->description(app.get_option("OP")->get_description() +
+                                    "; or a model, as FILE.onnx or org/name:path");
+  add_repeatable(app, "--package", options.packages, "FOLDER",
+                 "In a model, run this package in place of the built-in one");
+  app.add_flag("--no-fuse", options.no_fuse, "Run each node of a model by itself");
+}
+
 void declare_run(CLI::App& app, Options& options) {
   add_repeatable(app, "-o,--output", options.outputs, "NAME=FILE",
                  "Write an output as .npy, or print it if FILE is -");
   add_call(app, options);
+  add_model(app, options);
 }
 
 void declare_explain(CLI::App& app, Options& options) {
   app.add_flag("--wgsl", options.wgsl, "Also print each pass's shader");
   add_planned_call(app, options);
+  add_model(app, options);
 }
 
 void declare_export(CLI::App& app, Options& options) {
@@ -132,13 +144,17 @@ void declare_test(CLI::App& app, Options& options) {
   app.add_option("OP", options.words, "Operators or packages' folders; by default every operator")
       ->type_name("");
   add_cases(app, options);
+  app.get_option("--cases")->description("A case file, or ONNX test folders, in place of its own");
   add_choice(app, options);
+  app.add_flag("--by-family", options.by_family,
+               "Run a family's shared cases on its first operator, and a few on each sibling")
+      ->excludes("--cases");
   app.add_flag("--sample", options.sample, "Run each case on its chosen variant and unreached ones")
       ->excludes("--variant");
   app.add_option("--random", options.random, "Run N random requests in place of the cases")
       ->type_name("N")
       ->check(CLI::Range(std::uint64_t{1}, std::uint64_t{1} << 32U).description(""))
-      ->excludes("--cases", "--filter", "--sample", "--variant", "--tunable");
+      ->excludes("--cases", "--filter", "--sample", "--by-family", "--variant", "--tunable");
   app.add_option("--seed", options.seed, "The seed of the first random request")
       ->type_name("S")
       ->needs("--random");
@@ -149,6 +165,7 @@ void declare_test(CLI::App& app, Options& options) {
 
 void declare_bench(CLI::App& app, Options& options) {
   add_timing(app, options);
+  add_model(app, options);
   add_choice(app, options);
   app.get_option("--tunable")->description("Set a tunable, or try each of NAME=A,B,C");
   add_profile(app, options);
@@ -164,6 +181,10 @@ void declare_tune(CLI::App& app, Options& options) {
       ->capture_default_str();
   add_timing(app, options);
   app.get_option("OP")->required();
+}
+
+void declare_new(CLI::App& app, Options& options) {
+  add_text(app, "NAME", options.op, "", "The folder to make, named [DOMAIN.]OPERATOR")->required();
 }
 
 void declare_pack(CLI::App& app, Options& options) {
@@ -191,18 +212,23 @@ struct Command {
   void (*declare)(CLI::App&, Options&);
   Status (*run)(const Options&);
   const char* examples;
+  Status (*run_on_model)(const Options&) = nullptr;
 };
 
 constexpr std::array commands{
-    Command{"run", "Run an operator", declare_run, run_command, R"(
+    Command{"run", "Run an operator or a model", declare_run, run_command, R"(
   wgk run Softmax x='[1,2,3]'
   wgk run TopK x=logits.npy k=5 -o values=v.npy -o indices=i.npy
   wgk run LayerNormalization x=x.npy scale=model.safetensors:ln_f.weight -o y=y.npy
-  wgk run ReduceSumSquare x=int32:'[[1,2],[3,4]]' axes='[0]' keepdims=0)"},
+  wgk run ReduceSumSquare x=int32:'[[1,2],[3,4]]' axes='[0]' keepdims=0
+  wgk run model.onnx inputs.npz -o logits=logits.npy)",
+            run_model_command},
     Command{"explain", "Show the variant that a call takes, and why not the others",
             declare_explain, explain_command, R"(
   wgk explain Softmax x=random:float16:384x151936
-  wgk explain TopK x=random:float32:1x151936 k=50 --without subgroups --wgsl)"},
+  wgk explain TopK x=random:float32:1x151936 k=50 --without subgroups --wgsl
+  wgk explain model.onnx input_ids=random:int64:1x128)",
+            explain_model_command},
     Command{"list", "List the operators, or describe one", declare_list, list_command, R"(
   wgk list
   wgk list TopK)"},
@@ -216,11 +242,16 @@ constexpr std::array commands{
     Command{"bench", "Time operators against the speed of a copy", declare_bench, bench_command, R"(
   wgk bench Softmax
   wgk bench TopK x=random:float32:1x151936 k=50 --passes
-  wgk bench Softmax --variants --batch-ms 2)"},
+  wgk bench Softmax --variants --batch-ms 2
+  wgk bench model.onnx input_ids=random:int64:1x128)",
+            bench_model_command},
     Command{"tune", "Find the fastest variants and tunables on this device", declare_tune,
             tune_command, R"(
   wgk tune Softmax -o profile.json
   wgk tune TopK x=random:float32:8x32000 k=40 -o profile.json)"},
+    Command{"new", "Write a working package to start from", declare_new, new_command, R"(
+  wgk new MyOp
+  wgk new operators/ai.onnx.Celu)"},
     Command{"pack", "Write flat packages with their digests", declare_pack, pack_command, R"(
   wgk pack packages
   wgk pack packages my_family/)"},
@@ -273,10 +304,22 @@ void refuse_extras(const CLI::App& app) {
   }
 }
 
+Status dispatch(const Command& command, const Options& options) {
+  const std::string& subject =
+      options.op.empty() && !options.words.empty() ? options.words.front() : options.op;
+  if (command.run_on_model != nullptr && names_model(subject)) {
+    return command.run_on_model(options);
+  }
+  if (!options.packages.empty() || options.no_fuse) {
+    throw UsageError("--package and --no-fuse are for models");
+  }
+  return command.run(options);
+}
+
 Status parse_and_run(int argc, const char* const* argv, std::string& help_command) {
   CLI::App app("Fast, portable GPU kernels for ONNX operators.", "wgk");
   app.get_formatter()->enable_footer_formatting(false);
-  app.set_version_flag("--version", "wgk " WGK_VERSION);
+  app.set_version_flag("--version", "wgk " WGK_VERSION_STRING);
   app.require_subcommand(0, 1)->allow_extras();
   app.footer("Example:\n  wgk run Softmax x='[1,2,3]'\n\nwgk COMMAND --help describes a command.");
   std::array<Options, commands.size()> options;
@@ -300,7 +343,7 @@ Status parse_and_run(int argc, const char* const* argv, std::string& help_comman
   refuse_extras(app);
   for (std::size_t i = 0; i < commands.size(); ++i) {
     if (app.got_subcommand(commands[i].name)) {
-      return commands[i].run(options[i]);
+      return dispatch(commands[i], options[i]);
     }
   }
   fmt::print(stderr, "{}", app.help());

@@ -14,9 +14,14 @@ Status devices_command(const Options& options);
 Status test_command(const Options& options);
 Status bench_command(const Options& options);
 Status tune_command(const Options& options);
+Status new_command(const Options& options);
 Status pack_command(const Options& options);
 Status verify_command(const Options& options);
 Status pull_command(const Options& options);
 Status export_command(const Options& options);
+
+Status run_model_command(const Options& options);
+Status explain_model_command(const Options& options);
+Status bench_model_command(const Options& options);
 
 }  // namespace wgk::cli

@@ -32,6 +32,8 @@ struct Options {
 
   std::string op;
   std::vector<std::string> words;  ///< Operators, or NAME=VALUE, or for `bench` both.
+  std::vector<std::string> packages;
+  bool no_fuse = false;
   std::string cast;
   std::string variant;
   std::vector<std::string> tunables;  ///< NAME=VALUE
@@ -47,6 +49,7 @@ struct Options {
   bool extra_types = false;
 
   bool sample = false;
+  bool by_family = false;
   std::uint64_t random = 0;
   std::uint64_t seed = 0;
   unsigned jobs = 0;
