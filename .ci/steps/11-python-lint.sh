@@ -8,5 +8,4 @@ use_lint_tools
 nanobind=$(python -m nanobind --include_dir)
 python_headers=$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 clang-tidy --quiet bindings/python/*.cpp tests/install/*.cpp -- -std=c++20 -Wall -Wextra -Iinclude -Isrc \
-  -DWGK_VERSION='"0"' \
   --gcc-toolchain="$deps" -isystem "$deps/include" -isystem "$nanobind" -isystem "$python_headers"

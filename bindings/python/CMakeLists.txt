@@ -5,7 +5,6 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS core.cpp)
 target_link_libraries(_core PRIVATE wgk_internal)
-target_compile_definitions(_core PRIVATE WGK_VERSION="${PROJECT_VERSION}")
 
 # WGK_PREBUILT is a build folder of these sources, with shared libraries and the command.
 if(WGK_PREBUILT)

@@ -359,7 +359,7 @@ NB_MODULE(_core, module) {
   // Python never frees what a daemon thread holds.
   nb::set_leak_warnings(false);
   wgk::GilRelease::watch_for_exit();
-  module.attr("__version__") = WGK_VERSION;
+  module.attr("__version__") = WGK_VERSION_STRING;
   module.def("check_dlpack_device", &wgk::check_dlpack_device);
   module.def("view_dlpack", &wgk::view_dlpack);
   module.def("pull", &wgk::pull, wgk::WithoutGil());
