@@ -1,9 +1,8 @@
 """ONNX's own backend test runner, on every node case that wgk says it can run."""
 
+import re
 import unittest
-from pathlib import Path
 
-import onnx
 import onnx.backend.test
 import pytest
 from onnx.backend.test.loader import load_model_tests
@@ -11,23 +10,25 @@ from onnx.backend.test.loader import load_model_tests
 import wgk
 import wgk.onnx
 
-LEAST_ACCEPTED = 1000
+LEAST_PASSING = 1200
+# Its graph loses the answer in log(1 + tiny), so ONNX's own reference fails it too.
+IMPOSSIBLE = re.compile("test_logsoftmax_small_log_probability_.*_expanded.*")
+# An input's value asks for random numbers, so only the run can refuse it.
+TRAINING = re.compile("test_training_dropout(_default)?(_mask)?")
+# The answer was rounded to float16 at each step, and the usual tolerance is under two such steps.
+TOLERANCES = {"test_attention_4d_causal_fp16_expanded": {"rtol": 2e-3}}
 
-
-def model_of(case):
-    return case.model or onnx.load(Path(case.model_dir, "model.onnx"))
-
-
-MODELS = {case.name: model_of(case) for case in load_model_tests(kind="node")}
+MODELS = {case.name: case.model for case in load_model_tests(kind="node")}
 ACCEPTED = sorted(name for name, model in MODELS.items() if wgk.onnx.is_compatible(model))
+PASSING = [n for n in ACCEPTED if not IMPOSSIBLE.fullmatch(n) and not TRAINING.fullmatch(n)]
 
 
 @pytest.fixture(scope="module")
 def runner_tests():
-    return onnx.backend.test.BackendTest(wgk.onnx, __name__).tests
+    return onnx.backend.test.BackendTest(wgk.onnx, __name__, TOLERANCES).tests
 
 
-@pytest.mark.parametrize("name", ACCEPTED)
+@pytest.mark.parametrize("name", PASSING)
 def test_case(runner_tests, name):
     try:
         runner_tests(f"{name}_cpu").debug()
@@ -35,8 +36,14 @@ def test_case(runner_tests, name):
         pytest.fail(f"the runner skipped the case: {skip}")
 
 
-def test_enough_cases_are_accepted():
-    assert len(ACCEPTED) >= LEAST_ACCEPTED
+def test_enough_cases_pass():
+    assert len(PASSING) >= LEAST_PASSING
+
+
+@pytest.mark.parametrize("name", list(filter(TRAINING.fullmatch, ACCEPTED)))
+def test_training_is_refused(runner_tests, name):
+    with pytest.raises(wgk.Error, match="training mode"):
+        runner_tests(f"{name}_cpu").debug()
 
 
 def test_every_other_case_is_refused_at_load_in_a_few_lines():

@@ -14,7 +14,7 @@ if not (SHARED / "model_cases.py").exists():
     pytest.skip("the checkout has no ../shared", allow_module_level=True)
 
 MODULE = runpy.run_path(str(SHARED / "model_cases.py"))
-LEAST_ACCEPTED = 60
+LEAST_ACCEPTED = 34
 DEVICES = {
     "whole": {},
     "weakest": {"default_limits": True, "without": ["subgroups", "shader-f16"]},

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arguments, _core
-from ._arrays import TensorLike, dtype_named, name_of, to_array_of
+from ._arrays import TensorLike, bytes_of, dtype_named, name_of, to_array_of
 from ._error import ArgumentTypeError, Error
 from ._hub import progress_bars
 from ._runtime import Device, default_device
@@ -100,24 +100,27 @@ class Model:
         natives = {}
         for name, data in inputs.items():
             try:
-                natives[name] = self._admit(name, data)._native
+                natives[name] = self._admit(name, data)
             except Error as error:
                 raise type(error)(f'input "{name}": {error}', error.code) from None
         results = self._native.run(natives)
         return {name: Tensor(self._device, results[name]) for name in self._output_names}
 
-    def _admit(self, name: str, data: TensorLike) -> Tensor:
+    def _admit(self, name: str, data: TensorLike) -> _core.Tensor:
         dtype = self._types.get(name)
+        # The usual input needs none of what follows, whose microseconds a small model would feel.
+        if type(data) is np.ndarray and data.dtype is dtype and data.flags.c_contiguous:
+            return self._device._native.upload(name_of(data.dtype), data.shape, bytes_of(data))
         if dtype is None:
             # The library refuses the name, with the nearest that it knows.
             _arguments.text("each key of inputs", name)
-            return self._device.zeros(())
+            return self._device.zeros(())._native
         value: Tensor | NDArray[Any] = (
             data if isinstance(data, Tensor) else to_array_of(data, dtype)
         )
         if name_of(value.dtype) != name_of(dtype):
             raise Error(f"the model takes {dtype}, not {value.dtype}")
-        return self._device.upload(value)._widened()
+        return self._device.upload(value)._widened()._native
 
     def __repr__(self) -> str:
         return f"<wgk.Model {list(self._types)} -> {self._output_names}>"
