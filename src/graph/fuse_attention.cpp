@@ -22,9 +22,12 @@ struct Softmax {
   bool zeroes_empty_rows = false;
 };
 
-Ref without_float_casts(Ref ref) {
-  for (const Op* cast = nullptr; (cast = made_by(ref, "Cast")) != nullptr &&
-                                 is_real(cast->inputs[0].dtype()) && is_real(ref.dtype());) {
+/// Skips the casts that lose no more than storing the weights as `stored` does.
+Ref without_casts(Ref ref, DType stored) {
+  for (const Op* cast = made_by(ref, "Cast");
+       cast != nullptr && is_real(cast->inputs[0].dtype()) &&
+       (ref.dtype() == stored || ref.dtype() == DType::float32);
+       cast = made_by(ref, "Cast")) {
     ref = cast->inputs[0];
   }
   return ref;
@@ -32,7 +35,7 @@ Ref without_float_casts(Ref ref) {
 
 std::optional<Softmax> softmax_of(const Ref& weights) {
   Softmax found;
-  Ref ref = without_float_casts(weights);
+  Ref ref = without_casts(weights, weights.dtype());
   // PyTorch's exporters turn the NaN of a row that is all masked into zeros.
   if (const Op* choice = made_by(ref, "Where")) {
     const Op* test = made_by(choice->inputs[0], "IsNaN");
@@ -41,7 +44,7 @@ std::optional<Softmax> softmax_of(const Ref& weights) {
       return std::nullopt;
     }
     found.zeroes_empty_rows = true;
-    ref = without_float_casts(choice->inputs[2]);
+    ref = without_casts(choice->inputs[2], weights.dtype());
   }
   const Op* softmax = made_by(ref, "Softmax");
   if (softmax == nullptr ||

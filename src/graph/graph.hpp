@@ -19,6 +19,12 @@ using plan::TensorType;
 
 /// Held only on the host, where exporters compute scales in it. No GPU has it.
 inline constexpr auto float64 = static_cast<DType>(dtype_count);
+inline constexpr std::int64_t float64_code = 11;
+
+/// By ONNX's number for it.
+std::optional<DType> host_type(std::int64_t code);
+/// In lower case, for any of ONNX's numbers.
+std::string onnx_type_name(std::int64_t code);
 inline std::size_t host_bytes(DType dtype) { return dtype == float64 ? 8 : size_of(dtype); }
 inline std::string_view type_name(DType dtype) {
   return dtype == float64 ? "float64" : to_string(dtype);

@@ -128,11 +128,6 @@ ConstantPtr apply(Function<Number> function, std::span<const Ref> inputs,
 
 }  // namespace
 
-ConstantPtr make_constant(TensorType type, std::vector<std::byte> bytes) {
-  const auto owner = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
-  return std::make_shared<const Constant>(Constant{std::move(type), *owner, owner});
-}
-
 std::vector<std::byte> bytes_of(const Ref& ref) {
   const std::size_t size = host_bytes(ref.dtype());
   const View& view = ref.view;

@@ -11,8 +11,6 @@
 namespace wgk::graph {
 namespace {
 
-constexpr std::int64_t onnx_float64 = 11;
-
 Refs cast(NodeView& node) {
   // These bear only on the 8-bit floats.
   node.integer("saturate", 1);
@@ -21,9 +19,9 @@ Refs cast(NodeView& node) {
     return {node.builder.cast(node[0], node[1].dtype())};
   }
   const std::int64_t code = node.integer("to");
-  const std::optional<DType> dtype = code == onnx_float64 ? float64 : from_onnx_code(code);
+  const std::optional<DType> dtype = host_type(code);
   if (!dtype) {
-    fail(ErrorCode::unsupported, "wgk has no type with ONNX's number {}", code);
+    fail(ErrorCode::unsupported, "wgk lacks the type {}", onnx_type_name(code));
   }
   return {node.builder.cast(node[0], *dtype)};
 }

@@ -208,8 +208,9 @@ Refs constant_of_shape(NodeView& node) {
 Refs dropout(NodeView& node) {
   node.integer("seed", 0);
   node.real("ratio", 0);
-  if (node.has(2) && node.number(2) != 0 &&
-      (!node.has(1) || reals_of(node.known(1)) != std::vector{0.0})) {
+  const bool trains =
+      node.node.opset < 7 ? node.integer("is_test", 0) == 0 : node.has(2) && node.number(2) != 0;
+  if (trains && (!node.has(1) || reals_of(node.known(1)) != std::vector{0.0})) {
     fail(ErrorCode::unsupported, "training mode is not supported");
   }
   return {node[0],

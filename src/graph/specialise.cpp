@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/fail.hpp"
 #include "graph/host.hpp"
@@ -116,6 +117,26 @@ class Walk {
   std::size_t at_;
 };
 
+// The host has float64 for what follows from shapes and constants, but not for an input's data.
+void count_lacking_types(const Graph& graph, std::map<std::string, std::size_t>& counts) {
+  std::set<ValueId> data(graph.input_ids.begin(), graph.input_ids.end());
+  for (const Node& node : graph.nodes) {
+    const bool reads_data = node.op != "Shape" && node.op != "Size" &&
+                            std::ranges::any_of(node.inputs, [&](ValueId input) {
+                              return input != absent && data.contains(input);
+                            });
+    if (reads_data) {
+      data.insert(node.outputs.begin(), node.outputs.end());
+    }
+    const auto to = node.op == "Cast" ? node.attributes.find("to") : node.attributes.end();
+    const auto* code =
+        to == node.attributes.end() ? nullptr : std::get_if<std::int64_t>(&to->second.data());
+    if (code != nullptr && !from_onnx_code(*code) && (reads_data || *code != float64_code)) {
+      ++counts["the type " + onnx_type_name(*code)];
+    }
+  }
+}
+
 // Types and attributes show only as the rules run. Any other failure may be that of a wrong guess.
 void try_out(const Graph& graph, const Packages& packages) {
   Stage stage;
@@ -173,6 +194,7 @@ Part specialise(const Graph& graph, const Packages& packages, const Stage& stage
 
 void check_supported(const Graph& graph, const Packages& packages) {
   std::map<std::string, std::size_t> counts = graph.unsupported;
+  count_lacking_types(graph, counts);
   for (const Node& node : graph.nodes) {
     if (!is_supported(node, packages)) {
       const std::string name = node.domain == "ai.onnx" ? node.op : node.domain + "." + node.op;

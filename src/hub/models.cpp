@@ -165,7 +165,9 @@ fs::path fetch_with(std::string_view text, SideFiles side_files, const Progress&
 
 bool is_model_name(std::string_view name) {
   std::error_code ignored;
-  return ModelName::parse(name) && !fs::exists(name, ignored);
+  // FOLDER:OPERATOR names a member of a family.
+  return ModelName::parse(name) && !fs::exists(name, ignored) &&
+         !fs::exists(fs::path(name.substr(0, name.rfind(':'))) / "family.json", ignored);
 }
 
 fs::path fetch(std::string_view name, const Progress& progress) {

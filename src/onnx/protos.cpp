@@ -115,7 +115,7 @@ PortProto::PortProto(std::string_view message)
     }
     const std::int64_t code = field_of(type.bytes, 1).integer();
     port.dtype = from_onnx_code(code);
-    unsupported = port.dtype || code == 0 ? "" : "the type " + type_name(code);
+    unsupported = port.dtype || code == 0 ? "" : "the type " + graph::onnx_type_name(code);
     if (const Field shape = field_of(type.bytes, 2); shape.number != 0) {
       std::vector<ModelPort::Dimension>& dimensions = port.shape.emplace();
       for (const Field& dimension : fields_of(shape.bytes)) {

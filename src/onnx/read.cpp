@@ -14,7 +14,6 @@ namespace {
 using graph::Node;
 using graph::ValueId;
 
-constexpr std::int64_t first_opset = 7;
 constexpr std::int64_t last_opset = 29;
 // Of functions and branches within each other. It also ends a function that calls itself.
 constexpr int max_depth = 32;
@@ -167,7 +166,7 @@ class Reader {
 
   Tensor tensor(std::string_view message) {
     Tensor read = read_tensor(message, file_, open_);
-    lack(read.constant ? "" : "the type " + type_name(read.type_code));
+    lack(read.constant ? "" : "the type " + graph::onnx_type_name(read.type_code));
     return read;
   }
 
@@ -255,8 +254,8 @@ class Reader {
               .opset = opset == scope.opsets->end() ? 0 : opset->second,
               .name = std::string(proto.name.empty() && !proto.outputs.empty() ? proto.outputs[0]
                                                                                : proto.name)};
-    if (node.domain == "ai.onnx" && (node.opset < first_opset || node.opset > last_opset)) {
-      lack(fmt::format("opset {}, outside {} to {}", node.opset, first_opset, last_opset));
+    if (node.domain == "ai.onnx" && (node.opset < 1 || node.opset > last_opset)) {
+      lack(fmt::format("opset {}, outside 1 to {}", node.opset, last_opset));
     }
     for (const std::string_view input : proto.inputs) {
       node.inputs.push_back(scope.find(input));

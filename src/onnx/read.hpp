@@ -34,7 +34,4 @@ struct Tensor {
 /// A TensorProto, which lies in `file`.
 Tensor read_tensor(std::string_view message, const Bytes& file, const OpenSideFile& open = {});
 
-/// ONNX's name for a type's number, in lower case.
-std::string type_name(std::int64_t code);
-
 }  // namespace wgk::onnx

@@ -22,7 +22,6 @@ enum : std::uint8_t {
   data_location = 14
 };
 
-constexpr std::int64_t float64_code = 11;
 constexpr std::size_t max_rank = 64;
 // A smaller external tensor may be a shape or a scale, which the host needs.
 constexpr std::uint64_t max_loaded_bytes = 1U << 16U;
@@ -133,29 +132,13 @@ Tensor read_tensor(std::string_view message, const Bytes& file, const OpenSideFi
     tensor.type_code = field.number == data_type ? field.integer() : tensor.type_code;
   }
   try {
-    if (const auto dtype =
-            tensor.type_code == float64_code ? graph::float64 : from_onnx_code(tensor.type_code)) {
+    if (const auto dtype = graph::host_type(tensor.type_code)) {
       tensor.constant = constant_of(fields, *dtype, file, open);
     }
   } catch (const Error& error) {
     throw prefixed(fmt::format("tensor {:.100?}", tensor.name), error);
   }
   return tensor;
-}
-
-std::string type_name(std::int64_t code) {
-  static const std::map<std::int64_t, std::string_view> others{
-      {8, "string"},        {11, "float64"},
-      {14, "complex64"},    {15, "complex128"},
-      {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
-      {19, "float8e5m2"},   {20, "float8e5m2fnuz"},
-      {21, "uint4"},        {22, "int4"},
-      {23, "float4e2m1"},   {24, "float8e8m0"},
-      {25, "uint2"},        {26, "int2"}};
-  if (const std::optional<DType> dtype = from_onnx_code(code)) {
-    return std::string(to_string(*dtype));
-  }
-  return others.contains(code) ? std::string(others.at(code)) : fmt::format("number {}", code);
 }
 
 }  // namespace wgk::onnx

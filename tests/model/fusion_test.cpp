@@ -8,7 +8,8 @@ namespace {
 using Inputs = std::map<std::string, HostTensor>;
 
 /// Checks that fusing changes no output beyond `tolerance`, and gives the fused model's dispatches.
-std::size_t dispatches(const Net& net, const Net::Names& outputs, const Inputs& inputs, double tolerance = 2e-5) {
+std::size_t dispatches(const Net& net, const Net::Names& outputs, const Inputs& inputs,
+                       double tolerance = 2e-5) {
   const Device& gpu = shared_device();
   Tensors tensors;
   for (const auto& [name, tensor] : inputs) {
@@ -25,18 +26,25 @@ std::size_t dispatches(const Net& net, const Net::Names& outputs, const Inputs& 
     for (std::size_t index = 0; std::cmp_less(index, element_count(wanted.shape)); ++index) {
       const double a = element_as_double(actual, index);
       const double b = element_as_double(wanted, index);
-      wrong += a == b || std::abs(a - b) <= tolerance * (1 + std::abs(b)) || (std::isnan(a) && std::isnan(b)) ? 0 : 1;
+      wrong += a == b || std::abs(a - b) <= tolerance * (1 + std::abs(b)) ||
+                       (std::isnan(a) && std::isnan(b))
+                   ? 0
+                   : 1;
     }
     CHECK_MESSAGE(wrong == 0, name);
   }
   return fused.prepare(tensors).dispatch_count();
 }
 
-std::string mean(Net& net, const std::string& x, std::int64_t axis = -1) { return net("ReduceMean", {x, net.integers({axis})}); }
+std::string mean(Net& net, const std::string& x, std::int64_t axis = -1) {
+  return net("ReduceMean", {x, net.integers({axis})});
+}
 
 std::string heads(Net& net, const std::string& x, const Longs& order = {0, 2, 1, 3}) {
-  const std::string projected = net("Add", {net("MatMul", {x, net.weight({24, 24})}), net.weight({24})});
-  return net("Transpose", {net("Reshape", {projected, net.integers({0, 0, 3, 8})})}, {{"perm", order}});
+  const std::string projected =
+      net("Add", {net("MatMul", {x, net.weight({24, 24})}), net.weight({24})});
+  return net("Transpose", {net("Reshape", {projected, net.integers({0, 0, 3, 8})})},
+             {{"perm", order}});
 }
 
 }  // namespace
@@ -60,7 +68,9 @@ TEST_CASE("a spelt-out LayerNormalization is one dispatch") {
   // Near misses: statistics of another axis, and a mean that is laid along the rows.
   CHECK(dispatches(net, {normalised(mean(net, x, 1), 1)}, inputs) > 1);
   CHECK(dispatches(net, {normalised(mean(net, x, 1), -1)}, inputs) > 1);
-  CHECK(dispatches(net, {normalised(net("Transpose", {mean(net, x)}, {{"perm", Longs{0, 2, 1}}}), -1)}, inputs) > 1);
+  CHECK(dispatches(net,
+                   {normalised(net("Transpose", {mean(net, x)}, {{"perm", Longs{0, 2, 1}}}), -1)},
+                   inputs) > 1);
 }
 
 TEST_CASE("each spelling of RMSNormalization is one dispatch") {
@@ -69,7 +79,8 @@ TEST_CASE("each spelling of RMSNormalization is one dispatch") {
   const std::string sum = net("Add", {net.real(0.5), mean(net, net("Mul", {x, x}))});
   const std::string root = net("Sqrt", {sum});
   for (const std::string& bare : {net("Div", {x, root}), net("Mul", {net("Reciprocal", {root}), x}),
-                                  net("Mul", {x, net("Div", {net.real(1), root})}), net("Mul", {x, net("Pow", {sum, net.real(-0.5)})})}) {
+                                  net("Mul", {x, net("Div", {net.real(1), root})}),
+                                  net("Mul", {x, net("Pow", {sum, net.real(-0.5)})})}) {
     CHECK(dispatches(net, {net("Mul", {net.weight({9}), bare})}, {{"x", noise({4, 9}, 2)}}) == 1);
   }
   CHECK(dispatches(net, {net("Mul", {x, root})}, {{"x", noise({4, 9}, 2)}}) > 1);
@@ -82,7 +93,9 @@ TEST_CASE("maps join each other and the product before them, and round as they w
     const Inputs inputs{{"x", noise({2, 7, 12}, 3, dtype)}};
     const std::string product = net("MatMul", {x, net.weight({12, 12}, dtype)});
     const std::string sum = net("Add", {product, net.weight({12}, dtype)});
-    const std::string gelu = net("Mul", {sum, net("Add", {net("Erf", {net("Div", {sum, net.real(1.414F, dtype)})}), net.real(1, dtype)})});
+    const std::string gelu =
+        net("Mul", {sum, net("Add", {net("Erf", {net("Div", {sum, net.real(1.414F, dtype)})}),
+                                     net.real(1, dtype)})});
     const std::string y = net("Add", {gelu, x});
     CHECK(dispatches(net, {y}, inputs) == 1);
     CHECK(dispatches(net, {y, sum}, inputs) == 2);
@@ -96,7 +109,8 @@ TEST_CASE("a chain of more operands and steps than one kernel takes is cut") {
   Net net;
   std::string y = net.input("x", {600});
   for (int step = 0; step < 40; ++step) {
-    y = net("Mul", {net("Add", {y, net.weight({600})}), net.real(0.5F + static_cast<float>(step) / 100)});
+    y = net("Mul",
+            {net("Add", {y, net.weight({600})}), net.real(0.5F + static_cast<float>(step) / 100)});
   }
   CHECK(dispatches(net, {y}, {{"x", noise({600}, 4)}}) <= 8);
 }
@@ -114,16 +128,22 @@ TEST_CASE("attention is one dispatch, after one for its three projections") {
   }
   SUBCASE("scaled before, with the keys turned through three dimensions") {
     const std::string flat = net("Reshape", {heads(net, x), net.integers({6, 5, 8})});
-    const std::string keys = net("Reshape", {net("Transpose", {flat}, {{"perm", Longs{0, 2, 1}}}), net.integers({2, 3, 8, 5})});
-    scores = net("MatMul", {net("Mul", {heads(net, x), net.real(0.25)}), net("Mul", {keys, net.real(0.5)})});
+    const std::string keys = net("Reshape", {net("Transpose", {flat}, {{"perm", Longs{0, 2, 1}}}),
+                                             net.integers({2, 3, 8, 5})});
+    scores = net("MatMul",
+                 {net("Mul", {heads(net, x), net.real(0.25)}), net("Mul", {keys, net.real(0.5)})});
   }
   const std::string weights = net("Softmax", {net("Add", {scores, mask})});
   const auto attended = [&](const std::string& shares) {
-    const std::string y = net("Transpose", {net("MatMul", {shares, heads(net, x)})}, {{"perm", Longs{0, 2, 1, 3}}});
+    const std::string y =
+        net("Transpose", {net("MatMul", {shares, heads(net, x)})}, {{"perm", Longs{0, 2, 1, 3}}});
     return net("Reshape", {y, net.integers({2, 5, 24})});
   };
   CHECK(dispatches(net, {attended(weights)}, inputs) == 2);
-  CHECK(dispatches(net, {attended(net("Where", {net("IsNaN", {weights}), net.real(0), weights}))}, inputs) == 2);
+  CHECK(dispatches(net, {attended(net("Where", {net("IsNaN", {weights}), net.real(0), weights}))},
+                   inputs) == 2);
+  const std::string narrowed = net("Cast", {net("Cast", {weights}, {{"to", 10}})}, {{"to", 1}});
+  CHECK(dispatches(net, {attended(narrowed)}, inputs) > 2);
   CHECK(dispatches(net, {attended(weights), weights}, inputs) > 2);
   CHECK(dispatches(net, {attended(net("Softmax", {scores}, {{"axis", 2}}))}, inputs) > 2);
 }
@@ -139,7 +159,9 @@ TEST_CASE("chains of views give what their copies give") {
       Longs order{0, 1, 2};
       std::ranges::shuffle(order, random);
       y = net("Transpose", {net("Reshape", {y, net.integers(shape)})}, {{"perm", order}});
-      y = random() % 2 == 0 ? net("Neg", {y}) : net("Slice", {y, net.integers({-1}), net.integers({INT64_MIN}), net.integers({order[0]}), net.integers({-1})});
+      y = random() % 2 == 0 ? net("Neg", {y})
+                            : net("Slice", {y, net.integers({-1}), net.integers({INT64_MIN}),
+                                            net.integers({order[0]}), net.integers({-1})});
     }
     CHECK(dispatches(net, {y}, {{"x", noise({4, 6, 4}, 8)}}, 0) <= 6);
   }

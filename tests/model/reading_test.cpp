@@ -19,9 +19,14 @@ constexpr std::int64_t external_count = 20000;
 /// x + w[:2], where w lies at `location`.
 std::string with_external_weights(const std::string& location, std::uint64_t offset = 0) {
   Net net;
-  const auto entry = [](const std::string& key, const std::string& value) { return field(13, field(1, key) + field(2, value)); };
-  net.graph += field(5, Net::tensor_head("w", DType::float32, {external_count}) + entry("location", location) + entry("offset", std::to_string(offset)) + number_field(14, 1));
-  const std::string y = net("Add", {net.input("x", {2}), net("Slice", {"w", net.integers({0}), net.integers({2})})});
+  const auto entry = [](const std::string& key, const std::string& value) {
+    return field(13, field(1, key) + field(2, value));
+  };
+  net.graph += field(5, Net::tensor_head("w", DType::float32, {external_count}) +
+                            entry("location", location) + entry("offset", std::to_string(offset)) +
+                            number_field(14, 1));
+  const std::string y =
+      net("Add", {net.input("x", {2}), net("Slice", {"w", net.integers({0}), net.integers({2})})});
   return net.bytes({y});
 }
 
@@ -35,7 +40,8 @@ std::string weights(float value) {
 TEST_CASE("nodes may come in any order, and an input may go unused") {
   Net net;
   net.input("x", {-1});
-  net.graph += field(1, Net::node("Add", {"a", "x"}, "y")) + field(1, Net::node("Mul", {"x", "x"}, "a"));
+  net.graph +=
+      field(1, Net::node("Add", {"a", "x"}, "y")) + field(1, Net::node("Mul", {"x", "x"}, "a"));
   CHECK(run(net.file({"y"}), {2, 3}) == Floats{6, 12});
   CHECK(run(net.file({net.constant(host(Floats{7}, {1}))}), {2}) == Floats{7});
   CHECK(run(net.file({"x"}), {2}) == Floats{2});
@@ -44,12 +50,14 @@ TEST_CASE("nodes may come in any order, and an input may go unused") {
 TEST_CASE("a local function is inlined, with its attributes") {
   Net net;
   const std::string slope = field(5, field(1, "alpha") + field(21, "slope") + number_field(20, 1));
-  net.rest = field(25, field(1, "Leak") + field(10, "mine") + field(4, "a") + field(5, "b") + field(7, Net::node("LeakyRelu", {"a"}, "b") + slope));
+  net.rest = field(25, field(1, "Leak") + field(10, "mine") + field(4, "a") + field(5, "b") +
+                           field(7, Net::node("LeakyRelu", {"a"}, "b") + slope));
   net.input("x", {2});
   net.graph += field(1, Net::node("Leak", {"x"}, "y", {{"slope", 0.5}}) + field(7, "mine"));
   CHECK(run(net.file({"y"}), {-4, 3}) == Floats{-2, 3});
 
-  net.rest = field(25, field(1, "Leak") + field(10, "mine") + field(4, "a") + field(5, "b") + field(7, Net::node("Leak", {"a"}, "b") + field(7, "mine")));
+  net.rest = field(25, field(1, "Leak") + field(10, "mine") + field(4, "a") + field(5, "b") +
+                           field(7, Net::node("Leak", {"a"}, "b") + field(7, "mine")));
   CHECK(quick_refusal([&] { (void)net.file({"y"}); }) == Contains("nested over 32 deep"));
 }
 
@@ -60,9 +68,14 @@ TEST_CASE("early opsets keep their own meaning") {
   CHECK(run(net.file({net("Softmax", {x})}), {1, 1, 1, 1}) == Floats(4, 0.25));
   CHECK(run(net.file({net("ReduceSum", {x}, {{"axes", Longs{1}}})}), {1, 2, 3, 4}) == Floats{4, 6});
   CHECK(run(net.file({net("Clip", {x}, {{"max", 2.5}})}), {1, 2, 3, 4}) == Floats{1, 2, 2.5, 2.5});
-  CHECK(run(net.file({net("LayerNormalization", {x, net.real(2)}, {{"epsilon", 0.0}})}), {1, 3, 7, 5}) == Floats{-2, 2, 2, -2});
+  CHECK(run(net.file({net("LayerNormalization", {x, net.real(2)}, {{"epsilon", 0.0}})}),
+            {1, 3, 7, 5}) == Floats{-2, 2, 2, -2});
   net.opset = 6;
-  CHECK(refusal(net.bytes({x}), ErrorCode::unsupported) == Contains("opset 6"));
+  CHECK(run(net.file({x}), {1, 2, 3, 4}) == Floats{1, 2, 3, 4});
+  CHECK(refusal(net.bytes({net("Add", {x, x})}), ErrorCode::unsupported) ==
+        Contains("Add at opset 6"));
+  net.opset = 99;
+  CHECK(refusal(net.bytes({x}), ErrorCode::unsupported) == Contains("opset 99"));
 }
 
 TEST_CASE("what is missing is counted, in a few lines") {
@@ -79,18 +92,22 @@ TEST_CASE("what is missing is counted, in a few lines") {
   const std::string x = typed.input("x", {-1});
   CHECK(refusal(Net(typed).bytes({"z"})) == Contains("nothing defines the value \"z\""));
   Net wide = typed;
-  CHECK(refusal(wide.bytes({wide("Cast", {x}, {{"to", 11}})}), ErrorCode::unsupported) == Contains("float64"));
-  CHECK(refusal(typed.bytes({typed("Transpose", {x}, {{"novel", 1}})}), ErrorCode::unsupported) == Contains("attribute novel"));
+  CHECK(refusal(wide.bytes({wide("Cast", {x}, {{"to", 11}})}), ErrorCode::unsupported) ==
+        Contains("float64"));
+  CHECK(refusal(typed.bytes({typed("Transpose", {x}, {{"novel", 1}})}), ErrorCode::unsupported) ==
+        Contains("attribute novel"));
 }
 
 TEST_CASE("a damaged file is refused by its cause") {
   Net net;
-  const std::string whole = net.bytes({net("Gemm", {net.input("x", {2, 3}), net.weight({3, 2})}, {{"alpha", 2.0}})});
+  const std::string whole =
+      net.bytes({net("Gemm", {net.input("x", {2, 3}), net.weight({3, 2})}, {{"alpha", 2.0}})});
   for (std::size_t size = 1; size < whole.size(); ++size) {
     CHECK(refusal(whole.substr(0, size)) == Contains("cut short"));
   }
   CHECK(refusal("") == Contains("empty"));
-  CHECK(refusal("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n") == Contains("Git LFS pointer"));
+  CHECK(refusal("version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n") ==
+        Contains("Git LFS pointer"));
   CHECK(refusal("<!DOCTYPE html><html>") == Contains("no ONNX"));
 
   int refused = 0;
@@ -122,11 +139,15 @@ TEST_CASE("external weights are read from the model's folder, and from nowhere e
   CHECK(ModelFile::external_files(folder / "model/m.onnx") == std::vector<std::string>{"w.data"});
 
   std::filesystem::create_symlink("../secret.data", folder / "model/link.data");
-  for (const std::string& location : {std::string("../secret.data"), (folder / "secret.data").string(), std::string("link.data")}) {
-    CHECK(failure(ErrorCode::invalid_file, [&] { open(location); }) == Contains("the model's folder"));
+  for (const std::string& location :
+       {std::string("../secret.data"), (folder / "secret.data").string(),
+        std::string("link.data")}) {
+    CHECK(failure(ErrorCode::invalid_file, [&] { open(location); }) ==
+          Contains("the model's folder"));
   }
   CHECK(failure(ErrorCode::invalid_file, [&] { open("w.data", 4); }) == Contains("cut short"));
-  CHECK(failure(ErrorCode::invalid_file, [&] { open("w.dat"); }) == Contains("did you mean \"w.data\""));
+  CHECK(failure(ErrorCode::invalid_file, [&] { open("w.dat"); }) ==
+        Contains("did you mean \"w.data\""));
   CHECK(refusal(with_external_weights("w.data")) == Contains("by its path"));
 
   const ModelFile opened = open("w.data");
@@ -136,7 +157,8 @@ TEST_CASE("external weights are read from the model's folder, and from nowhere e
 
 TEST_CASE("the links of the Hub's cache lead to its blobs, past 4 GiB too") {
   constexpr std::uint64_t offset = (std::uint64_t{1} << 32U) + 2;
-  const TempFolder cache(Files{{"blobs/a", with_external_weights("w.data", offset)}, {"snapshots/c/README.md", ""}});
+  const TempFolder cache(
+      Files{{"blobs/a", with_external_weights("w.data", offset)}, {"snapshots/c/README.md", ""}});
   std::ofstream(cache / "blobs/b", std::ios::binary).seekp(offset) << weights(3);
   std::filesystem::create_symlink("../../blobs/a", cache / "snapshots/c/m.onnx");
   std::filesystem::create_symlink("../../blobs/b", cache / "snapshots/c/w.data");

@@ -3,6 +3,7 @@
 import re
 import unittest
 
+import numpy as np
 import onnx.backend.test
 import pytest
 from onnx.backend.test.loader import load_model_tests
@@ -15,17 +16,18 @@ LEAST_PASSING = 1200
 IMPOSSIBLE = re.compile("test_logsoftmax_small_log_probability_.*_expanded.*")
 # An input's value asks for random numbers, so only the run can refuse it.
 TRAINING = re.compile("test_training_dropout(_default)?(_mask)?")
-# The answer was rounded to float16 at each step, and the usual tolerance is under two such steps.
-TOLERANCES = {"test_attention_4d_causal_fp16_expanded": {"rtol": 2e-3}}
+# Its stated answer was rounded to float16 at each step, which a fused attention is spared.
+ROUNDED = "test_attention_4d_causal_fp16_expanded"
 
 MODELS = {case.name: case.model for case in load_model_tests(kind="node")}
 ACCEPTED = sorted(name for name, model in MODELS.items() if wgk.onnx.is_compatible(model))
 PASSING = [n for n in ACCEPTED if not IMPOSSIBLE.fullmatch(n) and not TRAINING.fullmatch(n)]
+PASSING.remove(ROUNDED)
 
 
 @pytest.fixture(scope="module")
 def runner_tests():
-    return onnx.backend.test.BackendTest(wgk.onnx, __name__, TOLERANCES).tests
+    return onnx.backend.test.BackendTest(wgk.onnx, __name__).tests
 
 
 @pytest.mark.parametrize("name", PASSING)
@@ -34,6 +36,14 @@ def test_case(runner_tests, name):
         runner_tests(f"{name}_cpu").debug()
     except unittest.SkipTest as skip:
         pytest.fail(f"the runner skipped the case: {skip}")
+
+
+def test_the_rounded_case_gives_its_answer_when_nothing_is_fused():
+    (case,) = (case for case in load_model_tests(kind="node") if case.name == ROUNDED)
+    model = wgk.Model(case.model.SerializeToString(), fuse=False)
+    for inputs, (wanted,) in case.data_sets:
+        (got,) = model.run({port.name: x for port, x in zip(model.inputs, inputs, strict=True)}).values()
+        np.testing.assert_allclose(got.numpy(), wanted, case.rtol, case.atol)
 
 
 def test_enough_cases_pass():
