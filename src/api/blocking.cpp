@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "api/interruption.hpp"
+#include "api/workers.hpp"
 #include "core/fail.hpp"
 #include "gpu/callback_zone.hpp"
 
@@ -118,6 +119,7 @@ runtime::ContextPtr open_context(gpu::backend::OpenDevice device, WGPUAdapter ad
   const runtime::ContextPtr context(new runtime::Context(std::move(device), adapter, instance,
                                                          runtime::Budget(options.cache_bytes)),
                                     close);
+  context->for_each = std::bind_front(&Workers::for_each, std::make_shared<Workers>());
   wait(context->measure(), &context->queue.events());
   return context;
 }

@@ -31,7 +31,7 @@ compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
   const auto plan = [&](const PackagePtr& package, const plan::Request& request) {
     const plan::Planner planner(package, device);
     tuned.check(*package);
-    return planner.plan(tuned.apply(planner, request).value_or(request));
+    return std::pair(planner, tuned.apply(planner, request).value_or(request));
   };
   return compile::schedule(
       graph::specialise(model.graph, model.packages, first_stage(model, inputs), model.fuses),

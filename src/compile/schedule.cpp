@@ -52,15 +52,16 @@ class Scheduler {
         value = {Kind::output, {output.dtype(), output.shape()}, schedule_.outputs.size() - 1};
       }
     }
-    for (auto op = ops_.rbegin(); op != ops_.rend(); ++op) {
+    std::for_each(ops_.rbegin(), ops_.rend(), [&](const Op& op) { add_kernel(op); });
+    target_.for_each(requests_.size(), [&](std::size_t index) {
+      const Request& wanted = requests_[requests_.size() - 1 - index];
       try {
-        add_step(*op);
+        *wanted.plan = wanted.planner.plan(wanted.request);
       } catch (const Error& error) {
-        throw prefixed(fmt::format("node {:.100?}", op->node), error);
+        throw prefixed(fmt::format("node {:.100?}", wanted.op->node), error);
       }
-    }
-    std::ranges::reverse(schedule_.setup);
-    std::ranges::reverse(schedule_.steps);
+    });
+    std::for_each(calls_.rbegin(), calls_.rend(), [&](const Call& call) { add_step(call); });
     schedule_.next = part_.next;
     schedule_.needed = part_.needed;
     plan_memory(schedule_);
@@ -68,6 +69,20 @@ class Scheduler {
   }
 
  private:
+  struct Call {
+    const Op* op;
+    Kernel kernel;
+    std::shared_ptr<plan::Plan> plan;
+  };
+
+  /// One that is yet to be planned.
+  struct Request {
+    const Op* op;
+    plan::Planner planner;
+    plan::Request request;
+    plan::Plan* plan;
+  };
+
   [[nodiscard]] std::string key_of(const Op& op) const {
     if (op.initializer != graph::absent) {
       return fmt::format("{} ", op.initializer);
@@ -110,18 +125,7 @@ class Scheduler {
     return *first + ref.result;
   }
 
-  std::shared_ptr<plan::Plan> plan_for(const Kernel& kernel) {
-    plan::KeyWriter key;
-    key.add(kernel.package->id());
-    key.add(kernel.request);
-    std::shared_ptr<plan::Plan>& plan = plans_[key.take()];
-    if (!plan) {
-      plan = std::make_shared<plan::Plan>(target_.plan(kernel.package, kernel.request));
-    }
-    return plan;
-  }
-
-  void add_step(const Op& op) {
+  void add_kernel(const Op& op) {
     const std::optional<std::size_t> first = first_value_[op.number];
     const auto has_elements = [](const plan::TensorType& type) {
       return element_count(type.shape) != 0;
@@ -133,9 +137,27 @@ class Scheduler {
     if (op.is_fixed && std::ranges::all_of(results, target_.holds, &Schedule::Value::key)) {
       return;
     }
-    const Kernel kernel =
+    Kernel kernel =
         kernel_for(op, part_.builder->fuses() ? &readers_ : nullptr, part_.builder->packages());
-    Schedule::Step step{op.node, kernel.summary, kernel.package->id(), plan_for(kernel)};
+    for (const auto& [port, ref] : kernel.tensors) {
+      value_of(ref);
+    }
+    plan::KeyWriter key;
+    key.add(kernel.package->id());
+    key.add(kernel.request);
+    std::shared_ptr<plan::Plan>& plan = plans_[key.take()];
+    if (!plan) {
+      plan = std::make_shared<plan::Plan>();
+      auto [planner, request] = target_.planner(kernel.package, std::move(kernel.request));
+      requests_.push_back({&op, std::move(planner), std::move(request), plan.get()});
+    }
+    calls_.push_back({&op, std::move(kernel), plan});
+  }
+
+  void add_step(const Call& call) {
+    const Op& op = *call.op;
+    const Kernel& kernel = call.kernel;
+    Schedule::Step step{op.node, kernel.summary, kernel.package->id(), call.plan};
     for (const plan::Port& port : step.plan->ports) {
       const Ref& ref =
           std::ranges::find(kernel.tensors, port.name, &std::pair<std::string, Ref>::first)->second;
@@ -162,6 +184,8 @@ class Scheduler {
   std::vector<std::optional<std::size_t>> first_value_;
   std::vector<std::string> keys_;
   std::unordered_map<std::string, std::shared_ptr<plan::Plan>> plans_;
+  std::vector<Call> calls_;
+  std::vector<Request> requests_;
   Schedule schedule_;
 };
 

@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "core/parallel.hpp"
 #include "graph/specialise.hpp"
-#include "plan/plan.hpp"
+#include "plan/planner.hpp"
 
 namespace wgk::compile {
 
@@ -62,9 +63,12 @@ struct Schedule {
 };
 
 struct Target {
-  std::function<plan::Plan(const package::PackagePtr&, const plan::Request&)> plan;
+  /// A planner, and the request as the device's profile would have it.
+  std::function<std::pair<plan::Planner, plan::Request>(const package::PackagePtr&, plan::Request)>
+      planner;
   /// Whether the device has the weight with this key, and will keep it.
   std::function<bool(const std::string& key)> holds;
+  ForEach for_each = one_by_one;
 };
 
 Schedule schedule(const graph::Part& part, const Target& target);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/lru_cache.hpp"
+#include "core/parallel.hpp"
 #include "gpu/buffer_pool.hpp"
 #include "gpu/pipelines.hpp"
 #include "package/catalog.hpp"
@@ -74,6 +75,7 @@ struct Context {
   /// By the address of a package, which the entry keeps alive.
   LruCache<std::shared_ptr<Programs>> loaded;
   plan::Chooser chooser;
+  ForEach for_each = one_by_one;
 
   std::vector<BufferPtr> returned;
   std::mutex returned_mutex;

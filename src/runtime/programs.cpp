@@ -136,7 +136,9 @@ Task<ProgramPtr> Programs::get(Context& context, const Call& call) {
     }
     co_return *cached;
   }
-  const auto planned = std::make_shared<const plan::Plan>(plan(context, request_of(call)));
+  const auto planned =
+      std::make_shared<const plan::Plan>(planner_.plan(tuned(context, request_of(call))));
+  ++context.statistics.plans_made;
   try {
     const auto program = std::make_shared<Program>(context, planned);
     co_await program->compiled();
@@ -153,16 +155,14 @@ Task<ProgramPtr> Programs::get(Context& context, const Call& call) {
   }
 }
 
-plan::Plan Programs::plan(Context& context, plan::Request request) const {
+plan::Request Programs::tuned(const Context& context, plan::Request request) const {
   if (context.chooser && request.variant.empty()) {
     if (std::optional<plan::Choice> choice = context.chooser(*package_, request)) {
       request.variant = std::move(choice->variant);
       request.tunables.merge(choice->tunables);
     }
   }
-  plan::Plan planned = planner_.plan(request);
-  ++context.statistics.plans_made;
-  return planned;
+  return request;
 }
 
 }  // namespace wgk::runtime

@@ -42,7 +42,7 @@ class Programs {
   static std::shared_ptr<Programs> of(Context& context, package::PackagePtr package);
   Task<ProgramPtr> get(Context& context, const Call& call);
   /// As the device's profile chooses.
-  [[nodiscard]] plan::Plan plan(Context& context, plan::Request request) const;
+  [[nodiscard]] plan::Request tuned(const Context& context, plan::Request request) const;
 
   [[nodiscard]] const package::PackagePtr& package() const { return package_; }
   [[nodiscard]] const plan::Planner& planner() const { return planner_; }

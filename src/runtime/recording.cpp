@@ -57,14 +57,17 @@ Task<std::shared_ptr<Recording>> Recording::make(const ContextPtr& context, cons
                                                  Weights& weights) {
   std::vector<LeasePtr> held;
   const compile::Target target{
-      .plan =
-          [&](const package::PackagePtr& package, const plan::Request& request) {
-            return Programs::of(*context, package)->plan(*context, request);
+      .planner =
+          [&](const package::PackagePtr& package, plan::Request request) {
+            const std::shared_ptr<Programs> programs = Programs::of(*context, package);
+            ++context->statistics.plans_made;
+            return std::pair(programs->planner(), programs->tuned(*context, std::move(request)));
           },
       .holds =
           [&](const std::string& key) {
             return weights.contains(key) && held.emplace_back(weights.at(key).lock());
-          }};
+          },
+      .for_each = context->for_each};
   const auto recording = std::make_shared<Recording>();
   const Schedule& schedule = recording->schedule_ = compile::schedule(part, target);
 

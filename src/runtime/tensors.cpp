@@ -7,6 +7,9 @@
 namespace wgk::runtime {
 namespace {
 
+// About as long as it takes to wake a thread.
+constexpr std::size_t copied_at_once = std::size_t{1} << 18U;
+
 void check_usage(const TensorState& tensor, WGPUBufferUsage usage, std::string_view purpose) {
   if ((wgpuBufferGetUsage(tensor.range.buffer->handle.get()) & usage) == 0) {
     fail(ErrorCode::invalid_argument, "the tensor's buffer lacks the usage {}", purpose);
@@ -75,7 +78,11 @@ Tensor tensor_in(LeasePtr lease, std::uint64_t offset, Layout layout, Shape shap
 Task<> read_bytes(const TensorState& tensor, std::span<std::byte> bytes) {
   check_usage(tensor, WGPUBufferUsage_CopySrc, "CopySrc, which reading it needs");
   const gpu::Queue::Sink keep = [&](std::uint64_t at, std::span<const std::byte> piece) {
-    std::copy_n(piece.data(), std::min<std::size_t>(piece.size(), bytes.size() - at), &bytes[at]);
+    const std::size_t size = std::min<std::size_t>(piece.size(), bytes.size() - at);
+    tensor.context().for_each((size + copied_at_once - 1) / copied_at_once, [&](std::size_t part) {
+      const std::size_t first = part * copied_at_once;
+      std::copy_n(&piece[first], std::min(copied_at_once, size - first), &bytes[at + first]);
+    });
   };
   if (!bytes.empty()) {
     co_await tensor.context().queue.read(tensor.range, keep);

@@ -12,7 +12,8 @@ Floats only(const Tensors& outputs) { return outputs.begin()->second.read<float>
 
 ModelFile lookup() {
   Net net;
-  return net.file({net("Neg", {net("Gather", {net.constant(host(Floats{10, 20, 30}, {3})), net.input("i", {-1}, DType::int64)})})});
+  return net.file({net("Neg", {net("Gather", {net.constant(host(Floats{10, 20, 30}, {3})),
+                                              net.input("i", {-1}, DType::int64)})})});
 }
 
 }  // namespace
@@ -21,13 +22,18 @@ TEST_CASE("a bad input is refused by its cause") {
   const Device& gpu = shared_device();
   Net net;
   const Model model(gpu, net.file({net("Neg", {net.input("tokens", {-1, 2})})}));
-  const auto refusal = [&](const Tensors& inputs) { return failure(ErrorCode::invalid_argument, [&] { (void)model.run(inputs); }); };
+  const auto refusal = [&](const Tensors& inputs) {
+    return failure(ErrorCode::invalid_argument, [&] { (void)model.run(inputs); });
+  };
   const Tensor good = gpu.allocate(DType::float32, {3, 2});
   CHECK(refusal({}) == Contains("missing input \"tokens\""));
   CHECK(refusal({{"token", good}}) == Contains("did you mean \"tokens\""));
-  CHECK(refusal({{"tokens", good.reshape({2, 3})}}) == Contains("[2, 3], but the model takes [n, 2]"));
-  CHECK(refusal({{"tokens", gpu.allocate(DType::int32, {3, 2})}}) == Contains("is int32, but the model takes float32"));
-  CHECK(refusal({{"tokens", new_device().allocate(DType::float32, {3, 2})}}) == Contains("another device"));
+  CHECK(refusal({{"tokens", good.reshape({2, 3})}}) ==
+        Contains("[2, 3], but the model takes [n, 2]"));
+  CHECK(refusal({{"tokens", gpu.allocate(DType::int32, {3, 2})}}) ==
+        Contains("is int32, but the model takes float32"));
+  CHECK(refusal({{"tokens", new_device().allocate(DType::float32, {3, 2})}}) ==
+        Contains("another device"));
 }
 
 TEST_CASE("an index out of range fails that run, and all that follows from it") {
@@ -40,17 +46,20 @@ TEST_CASE("an index out of range fails that run, and all that follows from it") 
   const Tensors after = model.run({{"i", upload_row(gpu, Longs{1, 1})}});
   CHECK(only(after) == Floats{-20, -20});
   CHECK(only(before) == Floats{-10, -30});
-  check_throws(ErrorCode::invalid_argument, {"Gather", "index is out of range"}, [&] { (void)derived.read<float>(); });
+  check_throws(ErrorCode::invalid_argument, {"Gather", "index is out of range"},
+               [&] { (void)derived.read<float>(); });
   check_throws(ErrorCode::invalid_argument, {"index is out of range"}, [&] { only(bad); });
 
-  const Tensors alone = gpu.load("Gather")({{{"data", upload_row(gpu, Floats{1})}, {"indices", upload_row(gpu, Longs{-2})}}});
+  const Tensors alone = gpu.load("Gather")(
+      {{{"data", upload_row(gpu, Floats{1})}, {"indices", upload_row(gpu, Longs{-2})}}});
   check_throws(ErrorCode::invalid_argument, {"index is out of range"}, [&] { only(alone); });
   check_still_works(gpu);
 }
 
 TEST_CASE("a prepared model records into the caller's pass, and still tells of a bad index") {
   const Application application;
-  const Device gpu = Device::adopt(application.device(), application.adapter(), application.instance());
+  const Device gpu =
+      Device::adopt(application.device(), application.adapter(), application.instance());
   const Tensor indices = upload_row(gpu, Longs{2, 0});
   const PreparedCall call = Model(gpu, lookup()).prepare({{"i", indices}});
   const auto run = [&] {
@@ -70,10 +79,12 @@ TEST_CASE("a shape that depends on data is read back, and such a model cannot be
   Net net;
   const std::string x = net.input("x", {-1});
   const std::string doubled = net("Add", {x, x});
-  const Model model(gpu, net.file({net("Slice", {doubled, net.integers({0}), net("ArgMax", {x})})}));
+  const Model model(gpu,
+                    net.file({net("Slice", {doubled, net.integers({0}), net("ArgMax", {x})})}));
   CHECK(only(model.run({{"x", upload_row(gpu, Floats{1, 2, 9, 3})}})) == Floats{2, 4});
   CHECK(only(model.run({{"x", upload_row(gpu, Floats{1, 2, 3, 9})}})) == Floats{2, 4, 6});
-  check_throws(ErrorCode::unsupported, {"on the host"}, [&] { (void)model.prepare({{"x", upload_row(gpu, Floats{1})}}); });
+  check_throws(ErrorCode::unsupported, {"on the host"},
+               [&] { (void)model.prepare({{"x", upload_row(gpu, Floats{1})}}); });
 }
 
 TEST_CASE("indices that are stored in 32 bits serve as an input") {
@@ -86,10 +97,12 @@ TEST_CASE("work on weights is done once, and changing shapes keep memory flat") 
   const Device gpu = new_device({.cache_bytes = 8 << 20});
   Net net;
   const std::string weights = net("Exp", {net("Transpose", {net.weight({64, 64})})});
-  const Model model(gpu, net.file({net("Softmax", {net("MatMul", {net.input("x", {-1, 64}), weights})})}));
+  const Model model(
+      gpu, net.file({net("Softmax", {net("MatMul", {net.input("x", {-1, 64}), weights})})}));
   const auto run = [&](std::int64_t rows) {
     const std::uint64_t before = gpu.statistics().dispatches;
-    CHECK(only(model.run({{"x", gpu.allocate(DType::float32, {rows, 64})}})).back() == doctest::Approx(1.0 / 64));
+    CHECK(only(model.run({{"x", gpu.allocate(DType::float32, {rows, 64})}})).back() ==
+          doctest::Approx(1.0 / 64));
     return gpu.statistics().dispatches - before;
   };
   CHECK(run(140) == 3);
@@ -105,9 +118,13 @@ TEST_CASE("work on weights is done once, and changing shapes keep memory flat") 
 }
 
 TEST_CASE("a stranger's package runs in place of the built-in one") {
-  const TempFolder package(Files{{"manifest.json", R"({"name": "Relu", "inputs": {"x": {}}, "outputs": {"y": {}},
-      "variants": [{"id": "mine", "passes": [{"shader": "a.wgsl.jinja", "bindings": ["x", "y"], "dispatch": {"x": "numel(shapes.x)"}}]}]})"},
-      {"a.wgsl.jinja", "{{ env.wgsl.resourceDeclarations }} @compute @workgroup_size(1) fn main(@builtin(workgroup_id) id: vec3u) { y[id.x] = x[id.x] + 100; }"}});
+  const TempFolder package;
+  package.write("manifest.json", R"json({
+    "name": "Relu", "inputs": {"x": {}}, "outputs": {"y": {}},
+    "variants": [{"id": "mine", "passes": [
+      {"shader": "a.wgsl.jinja", "bindings": ["x", "y"], "dispatch": {"x": "numel(shapes.x)"}}]}]})json");
+  package.write("a.wgsl.jinja", R"({{ env.wgsl.resourceDeclarations }} @compute @workgroup_size(1)
+    fn main(@builtin(workgroup_id) id: vec3u) { y[id.x] = x[id.x] + 100; })");
   const Device& gpu = shared_device();
   Net net;
   const std::string y = net("Neg", {net("Relu", {net("Neg", {net.input("x", {2})})})});
@@ -119,11 +136,14 @@ TEST_CASE("threads share a model from its first run on") {
   const Device gpu = new_device();
   Net net;
   const std::string scale = net("Abs", {net.constant(host(Floats(1000, -2), {1000}))});
-  const Model model(gpu, net.file({net("ReduceSum", {net("Mul", {net.input("x", {-1, 1}), scale})})}));
+  const Model model(gpu,
+                    net.file({net("ReduceSum", {net("Mul", {net.input("x", {-1, 1}), scale})})}));
   std::vector<std::future<Floats>> sums;
   sums.reserve(6);
   for (std::int64_t rows = 1; rows <= 6; ++rows) {
-    sums.push_back(std::async(std::launch::async, [&, rows] { return only(model.run({{"x", gpu.upload(Floats(rows, 1), {rows, 1})}})); }));
+    sums.push_back(std::async(std::launch::async, [&, rows] {
+      return only(model.run({{"x", gpu.upload(Floats(rows, 1), {rows, 1})}}));
+    }));
   }
   for (std::size_t index = 0; index < sums.size(); ++index) {
     CHECK(sums[index].get() == Floats{2000.0F * static_cast<float>(index + 1)});
