@@ -108,11 +108,12 @@ class Family::Operator final : public Source {
 
   [[nodiscard]] std::optional<std::string> cases(CaseFile kind,
                                                  const Manifest& manifest) const override {
-    return join(joined(kind == CaseFile::tests ? "tests" : "bench"), manifest);
+    const std::vector<Node> files = joined(kind == CaseFile::tests ? "tests" : "bench");
+    return files.empty() ? std::nullopt : std::optional(join(files, manifest).dump());
   }
 
-  [[nodiscard]] std::optional<std::string> shared_tests(const Manifest& manifest) const override {
-    return join(shared_.items_of("tests"), manifest);
+  [[nodiscard]] std::size_t shared_tests(const Manifest& manifest) const override {
+    return join(shared_.items_of("tests"), manifest).at("cases").size();
   }
 
   [[nodiscard]] std::string family() const override { return family_.file_; }
@@ -136,11 +137,7 @@ class Family::Operator final : public Source {
                                                                                          : own;
   }
 
-  [[nodiscard]] std::optional<std::string> join(const std::vector<Node>& files,
-                                                const Manifest& manifest) const {
-    if (files.empty()) {
-      return std::nullopt;
-    }
+  [[nodiscard]] Json join(const std::vector<Node>& files, const Manifest& manifest) const {
     Json all = Json::object();
     for_each_document(files, limits::case_file_bytes,
                       [&](const Node& file, const std::string& /*path*/) {
@@ -149,7 +146,7 @@ class Family::Operator final : public Source {
     all.emplace("cases", Json::array());
     expand_each(all, manifest_.file);
     drop_inapplicable_cases(all, manifest);
-    return all.dump();
+    return all;
   }
 
   [[nodiscard]] std::vector<Node> joined(std::string_view key) const {

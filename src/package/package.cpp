@@ -98,9 +98,7 @@ std::optional<std::string> Package::cases(CaseFile kind) const {
   return source_->cases(kind, manifest_);
 }
 
-std::optional<std::string> Package::shared_tests() const {
-  return source_->shared_tests(manifest_);
-}
+std::size_t Package::shared_tests() const { return source_->shared_tests(manifest_); }
 
 std::string Package::family() const { return source_->family(); }
 

@@ -47,8 +47,8 @@ class Package {
   /// The text of test.json or bench.json, if the package has one. A family's case files are joined,
   /// expanded and filtered, but may still leave out the types of outputs.
   [[nodiscard]] std::optional<std::string> cases(CaseFile kind) const;
-  /// The part of its test.json that it shares with the siblings in its family, if any.
-  [[nodiscard]] std::optional<std::string> shared_tests() const;
+  /// How many of the `cases` of its test.json, from the first, it has from its family.
+  [[nodiscard]] std::size_t shared_tests() const;
   /// The same for all siblings, and empty outside a family.
   [[nodiscard]] std::string family() const;
   /// A file that a case names, from the package's or the family's folder. `where` begins the

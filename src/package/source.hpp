@@ -25,10 +25,7 @@ class Source {
   [[nodiscard]] virtual jinja::Source shader(std::string_view name) const = 0;
   [[nodiscard]] virtual std::optional<std::string> cases(CaseFile kind,
                                                          const Manifest& manifest) const = 0;
-  [[nodiscard]] virtual std::optional<std::string> shared_tests(
-      const Manifest& /*manifest*/) const {
-    return std::nullopt;
-  }
+  [[nodiscard]] virtual std::size_t shared_tests(const Manifest& /*manifest*/) const { return 0; }
   [[nodiscard]] virtual std::string family() const { return {}; }
   [[nodiscard]] virtual std::string case_data(std::string_view path,
                                               std::string_view where) const = 0;

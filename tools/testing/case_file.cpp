@@ -334,15 +334,4 @@ CaseFile cases_of(const package::Package& package, package::CaseFile kind) {
               : CaseFile{};
 }
 
-std::set<std::string> shared_test_names(const package::Package& package) {
-  std::set<std::string> names;
-  if (const std::optional<std::string> text = package.shared_tests()) {
-    const Json json = parse_json(*text, package.family(), ErrorCode::invalid_package);
-    for (const Json& test : json.at("cases")) {
-      names.insert(Node(test, package.id()).text_of("name"));
-    }
-  }
-  return names;
-}
-
 }  // namespace wgk::testing

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -72,8 +71,6 @@ CaseFile parse_cases(std::string_view text, std::string_view file,
                      const ReadCaseData& read_data = {});
 /// The package's own file, which it may lack.
 CaseFile cases_of(const package::Package& package, package::CaseFile kind);
-/// Those of its test cases that it has from its family.
-std::set<std::string> shared_test_names(const package::Package& package);
 
 /// The case as a request, without the tunables that the package lacks.
 plan::Request request_for(const plan::Planner& planner, const Case& test);

@@ -116,16 +116,20 @@ void thin_out(std::vector<Trial>& trials, Coverage coverage) {
 
 /// Drops the shared cases that a sibling has run, but for those that reach a variant first and an
 /// evenly spread sample, which differs from one sibling to the next. Returns those dropped.
-std::vector<Trial> leave_to_siblings(const std::set<std::string>& shared,
-                                     Runner::FamilyRecord& family, std::vector<Trial>& trials) {
-  const std::size_t period = std::max<std::size_t>(2, ceil_div(shared.size(), sibling_sample));
+std::vector<Trial> leave_to_siblings(std::size_t shared, Runner::FamilyRecord& family,
+                                     std::vector<Trial>& trials) {
+  const std::size_t period = std::max<std::size_t>(2, ceil_div(shared, sibling_sample));
   std::size_t position = family.operators++;
+  const std::set<std::string> by_siblings = family.cases;
   std::vector<Trial> left;
   for (Trial& trial : std::exchange(trials, {})) {
     const std::size_t variants_before = family.variants.size();
     family.variants.insert(trial.variants.begin(), trial.variants.end());
-    const bool has_run = !trial.variants.empty() && shared.contains(trial.test->name) &&
-                         !family.cases.insert(trial.test->name).second;
+    const bool is_shared = trial.index < shared && !trial.variants.empty();
+    const bool has_run = is_shared && by_siblings.contains(trial.test->name);
+    if (is_shared) {
+      family.cases.insert(trial.test->name);
+    }
     const bool is_left =
         has_run && position++ % period != 0 && family.variants.size() == variants_before;
     (is_left ? left : trials).push_back(std::move(trial));
@@ -252,7 +256,7 @@ Report Runner::run(const package::PackagePtr& package, const std::vector<Case>& 
   std::vector<Trial> trials = plan_trials(plan::Planner(package, device_info()), cases, options_);
   const std::vector<Trial> left =
       options_.by_family
-          ? leave_to_siblings(shared_test_names(*package), families_[package->family()], trials)
+          ? leave_to_siblings(package->shared_tests(), families_[package->family()], trials)
           : std::vector<Trial>();
   std::atomic<std::size_t> next = 0;
   std::mutex progress_mutex;

@@ -52,6 +52,7 @@ struct RunOptions {
   /// must. It has no effect with `variant`, `filter` or `Coverage::chosen`.
   bool require_every_variant = false;
   /// Of the cases that a family shares and an earlier sibling has run, runs only a few.
+  /// The cases must be the package's own.
   bool by_family = false;
   unsigned threads = 0;  ///< Each has a device of its own. 0 chooses by the number of cores.
   Progress progress;
