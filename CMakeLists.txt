@@ -99,13 +99,17 @@ endif()
 if(WGK_BUILD_PROGRAM OR WGK_BUILD_TESTS)
   find_package(CLI11 REQUIRED)
   find_package(indicators REQUIRED)
+  find_library(WGK_LIBZIP zip REQUIRED)
+  find_path(WGK_LIBZIP_HEADERS zip.h REQUIRED)
   add_executable(wgk_cli)
   wgk_add_layers(wgk_cli tools/cli)
   wgk_precompile(wgk_cli)
   # The commands only parse and print, and optimising them would lengthen a first build by a tenth.
   target_compile_options(wgk_cli PRIVATE $<$<CONFIG:Release>:-O0>)
   set_target_properties(wgk_cli PROPERTIES OUTPUT_NAME wgk)
-  target_link_libraries(wgk_cli PRIVATE wgk_tools wgk_hub CLI11::CLI11 indicators::indicators)
+  target_link_libraries(wgk_cli PRIVATE wgk_tools wgk_hub CLI11::CLI11 indicators::indicators
+                        ${WGK_LIBZIP})
+  target_include_directories(wgk_cli SYSTEM PRIVATE ${WGK_LIBZIP_HEADERS})
 endif()
 
 if(WGK_BUILD_EXAMPLES)
