@@ -13,6 +13,7 @@
 #include "package/limits.hpp"
 #include "package/tree.hpp"
 #include "package/undefined_names.hpp"
+#include "testing/onnx_cases.hpp"
 
 namespace wgk::cli {
 namespace {
@@ -75,6 +76,9 @@ testing::CaseFile read_cases(const Options& options, const package::Package& pac
                              package::CaseFile kind) {
   if (options.cases.empty()) {
     return testing::cases_of(package, kind);
+  }
+  if (std::error_code absent; std::filesystem::is_directory(options.cases, absent)) {
+    return testing::onnx_cases(package.manifest(), options.cases);
   }
   const std::string text = read_file(options.cases, package::limits::case_file_bytes);
   const std::filesystem::path folder = std::filesystem::absolute(options.cases).parent_path();
