@@ -52,7 +52,7 @@ TEST_CASE_FIXTURE(WithPackages,
   const Outcome packed = wgk("pack out old/doubling");
   CHECK(packed.out == "out/ai.onnx.Doubling\n");
   CHECK(packed.err == "");
-  CHECK(output("run out/ai.onnx.Doubling x=[4,5]") == Contains("[ 8.0000, 10.0000]"));
+  CHECK(output("run out/ai.onnx.Doubling x=[4,5]") == Contains("[8.0000, 10.0000]"));
 }
 
 }  // namespace

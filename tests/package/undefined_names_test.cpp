@@ -12,7 +12,8 @@ using doctest::Contains;
 
 constexpr const char* manifest = R"json({
   "name": "Op", "inputs": {"x": {"dtype": "T"}}, "typeConstraints": {"T": ["float32"]},
-  "attributes": {"alpha": {}}, "tunables": {"THREADS": {"default": 1}}, "derive": {"width": 1},
+  "outputs": {"out": {"dtype": "T"}}, "attributes": {"alpha": {}},
+  "tunables": {"THREADS": {"default": 1}}, "derive": {"width": 1},
   "variants": [{"id": "v", "derive": {"tile": 2}, "passes": [
     {"shader": "a.wgsl.jinja", "derive": {"stage": 3}, "bindings": ["x"], "dispatch": {"x": 1}}]}]})json";
 
