@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "cli/program.hpp"
 
 namespace wgk::test {
@@ -52,7 +54,7 @@ struct OnnxFolders : Workspace {
         node += nested(field, all[i].name);
         ports += nested(10 + field,
                         nested(1, all[i].name) + nested(2, nested(1, number(1, all[i].type))));
-        write(folder + "/test_data_set_0/" + side + std::to_string(i) + ".pb", all[i].proto);
+        write(fmt::format("{}/test_data_set_0/{}{}.pb", folder, side, i), all[i].proto);
       }
     };
     add_side("input_", 1, inputs);

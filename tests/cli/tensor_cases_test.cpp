@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <limits>
+#include <cmath>
 
 #include "cli/program.hpp"
 #include "io/tensor_file.hpp"
@@ -28,10 +28,9 @@ std::string one_case(const std::string& x, const std::string& y = R"("file": "da
 /// `Op` doubles its input.
 struct WithFiles : Workspace {
   WithFiles() {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
     run("new Op");
-    write("Op/data/x.npy", npy<float>({0.1F, -3, -infinity}));
-    write("Op/data/y.npy", npy<double>({0.2, -6, -infinity}));
+    write("Op/data/x.npy", npy<float>({0.1F, -3, -HUGE_VALF}));
+    write("Op/data/y.npy", npy<double>({0.2, -6, -HUGE_VAL}));
     write("Op/test.json", one_case(R"("file": "data/x.npy")"));
   }
 };

@@ -122,6 +122,9 @@ TEST_CASE("every legal request gets a variant that fits the device") {
   std::uint64_t checked = 0;
   for (const std::string& name : catalog().names()) {
     const testing::RandomCases cases(catalog().get(name));
+    if (cases.empty()) {
+      continue;  // Its own suite fails, for want of cases.
+    }
     for (const DeviceInfo& device : all_devices()) {
       const Planner planner(catalog().get(name), device);
       for (const std::uint64_t end = seed + requests; seed < end; ++seed) {
