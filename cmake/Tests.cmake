@@ -31,10 +31,11 @@ foreach(folder IN LISTS test_folders)
 endforeach()
 
 # The threading tests alone, so that ThreadSanitizer's build needs only the library.
-add_executable(threads_only EXCLUDE_FROM_ALL tests/main.cpp tests/gpu/threads_test.cpp)
+add_executable(threads_only EXCLUDE_FROM_ALL tests/main.cpp tests/gpu/threads_test.cpp
+  tests/gpu/completions_test.cpp tests/gpu/workers_test.cpp)
 target_compile_definitions(threads_only PRIVATE WGK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_include_directories(threads_only PRIVATE tests)
-target_link_libraries(threads_only PRIVATE wgk doctest::doctest)
+target_link_libraries(threads_only PRIVATE wgk wgk_internal doctest::doctest)
 
 add_library(faulty_driver MODULE tests/gpu/faulty_driver.cpp)
 target_link_libraries(faulty_driver PRIVATE ${CMAKE_DL_LIBS})

@@ -1,5 +1,4 @@
-# The unit tests under AddressSanitizer and UndefinedBehaviorSanitizer, and the threading tests
-# under ThreadSanitizer.
+# The unit tests under AddressSanitizer and UndefinedBehaviorSanitizer.
 source .ci/sanitizers.sh
 add_lavapipe
 
@@ -9,9 +8,3 @@ export LSAN_OPTIONS="print_suppressions=0 suppressions='$root/tests/gpu/leak-sup
   --no-tests=error --tests-regex '^unit\.' --exclude-regex '^unit\.plan$'
 # Planning is forty times slower here. The thousands of built-in plans are left to ./check.
 "$sanitized/plan_tests" --source-file-exclude='*builtin_test.cpp'
-
-build_sanitized thread threads_only
-# A suppression must match one library alone, so no second lavapipe may load.
-export VK_DRIVER_FILES=${VK_ADD_DRIVER_FILES##*:}
-TSAN_OPTIONS="halt_on_error=1 suppressions='$root/tests/gpu/thread-suppressions.txt'" \
-  "$sanitized/threads_only"

@@ -141,6 +141,42 @@ Refs pad(NodeView& node) {
   return call_package(node, {node[0], value}, {{"pads", pads}});
 }
 
+// A mean is a sum of shares, which cannot overflow where the mean does not.
+Refs scatter_nd(NodeView& node) {
+  const auto reduction = node.node.attributes.find("reduction");
+  if (reduction == node.node.attributes.end() || reduction->second != Value("mean")) {
+    return call_package(node, node.inputs);
+  }
+  node.text("reduction", "");
+  Builder& builder = node.builder;
+  const DType given = node[0].dtype();
+  const DType wide = given == DType::uint64 ? given : DType::int64;
+  const DType dtype = is_real(given) ? DType::float32 : wide;
+  const Ref data = builder.cast(node[0], dtype);
+  const Ref updates = builder.cast(node[2], dtype);
+  const auto added = [&](const Ref& to, const Ref& terms) {
+    return builder.call("ScatterND", {to, node[1], terms}, {{"reduction", "add"}});
+  };
+  const Ref one = builder.scalar(1, dtype);
+  const Ref counts =
+      added(builder.broadcast(one, data.shape()), builder.broadcast(one, updates.shape()));
+  const Ref peers = builder.call("GatherND", {counts, node[1]}, {});
+  const auto total = [&](const auto& part) {
+    return added(part(data, counts), part(updates, peers));
+  };
+  const auto share = [&](const Ref& x, const Ref& count) { return builder.map("Div", {x, count}); };
+  Ref mean = total(share);
+  if (!is_real(given)) {
+    const Ref rest = total([&](const Ref& x, const Ref& count) {
+      return builder.map("Sub", {x, builder.map("Mul", {share(x, count), count})});
+    });
+    mean = builder.map(
+        "Add",
+        {mean, share(builder.map("Sub", {rest, builder.map("Mod", {rest, counts})}), counts)});
+  }
+  return {builder.cast(mean, given)};
+}
+
 /// The second input is the package's `setting`, unless an early opset gives it as an attribute.
 Refs with_setting(NodeView& node, const char* setting) {
   Refs inputs{node[0]};
@@ -169,6 +205,7 @@ Rules index_rules() {
            }},
           {"Pad", pad},
           {"Range", range},
+          {"ScatterND", scatter_nd},
           {"TopK", with_k},
           {"Trilu", with_k}};
 }

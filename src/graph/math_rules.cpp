@@ -66,27 +66,29 @@ void check_product_type(NodeView& node) {
   check_type(package->manifest(), package->manifest().inputs.front(), node[0].dtype());
 }
 
-Refs matmul(NodeView& node) {
-  Builder& builder = node.builder;
-  const Ref& a = node[0];
-  const Ref& b = node[1];
-  check_product_type(node);
+/// By NumPy's rules, where either may be a vector.
+Ref vector_product(Builder& builder, const Ref& a, const Ref& b, DType dtype) {
   if (a.rank() == 0 || b.rank() == 0) {
     fail(ErrorCode::invalid_argument, "cannot multiply a scalar");
   }
   const Ref product =
       builder.product(a.rank() == 1 ? builder.reshape(a, {1, a.shape()[0]}) : a,
-                      b.rank() == 1 ? builder.reshape(b, {b.shape()[0], 1}) : b, a.dtype());
+                      b.rank() == 1 ? builder.reshape(b, {b.shape()[0], 1}) : b, dtype);
   Shape shape = product.shape();
   shape.erase(shape.end() - (a.rank() == 1 ? 2 : 1), shape.end() - (b.rank() == 1 ? 0 : 1));
-  return {builder.reshape(product, std::move(shape))};
+  return builder.reshape(product, std::move(shape));
+}
+
+Refs matmul(NodeView& node) {
+  check_product_type(node);
+  return {vector_product(node.builder, node[0], node[1], node[0].dtype())};
 }
 
 Refs gemm(NodeView& node) {
   Builder& builder = node.builder;
   check_product_type(node);
-  if (node[0].rank() != 2 || node[1].rank() != 2) {
-    fail(ErrorCode::invalid_argument, "A and B must be matrices, not {} and {}",
+  if (node[0].rank() == 0 || node[1].rank() != 2) {
+    fail(ErrorCode::invalid_argument, "A needs an axis and B two, but they are {} and {}",
          to_string(node[0].shape()), to_string(node[1].shape()));
   }
   const DType dtype = sum_type(node[0].dtype());
@@ -96,9 +98,10 @@ Refs gemm(NodeView& node) {
     }
     return factor == 1 ? x : builder.map("Mul", {x, builder.scalar(factor, dtype)});
   };
-  const Ref a = node.integer("transA", 0) != 0 ? builder.transpose(node[0]) : node[0];
+  const Ref a =
+      node.integer("transA", 0) != 0 && node[0].rank() > 1 ? builder.transpose(node[0]) : node[0];
   const Ref b = node.integer("transB", 0) != 0 ? builder.transpose(node[1]) : node[1];
-  Ref y = scaled(builder.product(a, b, dtype), node.real("alpha", 1));
+  Ref y = scaled(vector_product(builder, a, b, dtype), node.real("alpha", 1));
   if (const double beta = node.real("beta", 1); node.has(2) && beta != 0) {
     y = builder.map("Add",
                     {y, builder.broadcast(scaled(builder.cast(node[2], dtype), beta), y.shape())});

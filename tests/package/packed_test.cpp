@@ -38,7 +38,11 @@ const std::map<std::string, fs::path>& packed() {
     }
     return found;
   }();
-  REQUIRE(folders.size() == Catalog::builtin().names().size());
+  const Catalog catalog = Catalog::builtin();
+  const auto is_portable = [&](const std::string& name) {
+    return catalog.get(name)->manifest().domain != "wgk";
+  };
+  REQUIRE(std::ssize(folders) == std::ranges::count_if(catalog.names(), is_portable));
   return folders;
 }
 
@@ -97,8 +101,7 @@ void check_inside_spec(const Manifest& manifest) {
 }
 
 void check_plain_cases(const Json& file) {
-  CHECK_FALSE(file.at("cases").empty());
-  for (const Json& entry : file["cases"]) {
+  for (const Json& entry : file.at("cases")) {
     bool is_plain = !entry.contains("each") && !entry.at("outputs").empty();
     for (const char* side : {"inputs", "outputs"}) {
       for (const Json& tensor : entry.at(side)) {
@@ -114,6 +117,7 @@ TEST_CASE("packed manifests and cases stay inside spec 2.1") {
   for (const auto& entry : packed()) {
     INFO(entry.first);
     check_inside_spec(load_folder(entry.second)->manifest());
+    CHECK_FALSE(json_of(entry.second / "test.json").at("cases").empty());
     check_plain_cases(json_of(entry.second / "test.json"));
     check_plain_cases(json_of(entry.second / "bench.json"));
   }

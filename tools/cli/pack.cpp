@@ -56,7 +56,11 @@ std::vector<package::PackagePtr> sources(const Options& options) {
   }
   std::vector<package::PackagePtr> packages;
   for (const std::string& name : catalog.names()) {
-    packages.push_back(catalog.get(name));
+    // wgk's own fused kernels are of no use to another loader.
+    if (package::PackagePtr package = catalog.get(name);
+        is_folder || options.extra_types || package->manifest().domain != "wgk") {
+      packages.push_back(std::move(package));
+    }
   }
   return packages;
 }

@@ -70,7 +70,8 @@ class TestFolder {
       parse(path, [&](const onnx::Bytes& file) {
         const onnx::Tensor tensor = onnx::read_tensor(*file, file);
         if (!tensor.constant) {
-          fail(ErrorCode::unsupported, "wgk lacks the type {}", onnx::type_name(tensor.type_code));
+          fail(ErrorCode::unsupported, "wgk lacks the type {}",
+               graph::onnx_type_name(tensor.type_code));
         }
         filled.constants.at(value) = tensor.constant;
       });
