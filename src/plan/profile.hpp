@@ -10,8 +10,16 @@
 
 namespace wgk::plan {
 
-/// The variants and tunables that `wgk tune` found faster on one device. docs/tuning.md describes
-/// the file, and how requests match its entries.
+/// The variants and tunables that `wgk tune` found faster on one device. docs/commands.md says how
+/// requests match its entries. The file is JSON:
+///
+///     {"profileFormat": 1, "device": <a device description>, "checksum": ...,
+///      "operators": {"ai.onnx.Softmax": {"digest": ..., "entries": [
+///        {"inputs": {"x": {"dtype": "float32", "shape": [4096, 1024]}}, "optionalOutputs": [],
+///         "attrs": {"axis": -1}, "args": {}, "variant": "held_rows", "tunables": {}}]}}}
+///
+/// `digest` covers the package's manifest and templates. `checksum` covers the values of `device`
+/// and `operators`, so a formatter may rewrite the file, but an edited one is refused.
 class Profile {
  public:
   explicit Profile(DeviceInfo device) : device_(std::move(device)) {}
