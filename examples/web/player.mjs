@@ -20,6 +20,7 @@ const ELEMENTS = {
   int32: [4, "Int32Array"],
   int64: [8, "BigInt64Array"],
   uint8: [4, "Uint32Array"],
+  uint16: [4, "Uint32Array"],
   uint32: [4, "Uint32Array"],
   uint64: [8, "BigUint64Array"],
   bool: [4, "Uint32Array"],
