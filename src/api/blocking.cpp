@@ -20,6 +20,8 @@ constexpr Clock::duration spin_time_on_cpu = std::chrono::microseconds(200);
 // After that, a sleep is this share of the time waited, so that little is overslept.
 constexpr int sleeps_per_wait = 32;
 constexpr Clock::duration longest_sleep = std::chrono::milliseconds(1);
+// One core copies about 8 GB/s out of mapped memory, and four about what the bus delivers.
+constexpr unsigned max_workers = 3;
 constexpr Clock::duration patience_with_lost_device = std::chrono::milliseconds(250);
 
 // It polls, because wgpu-native's blocking wait ends the process at a loss.
@@ -119,7 +121,11 @@ runtime::ContextPtr open_context(gpu::backend::OpenDevice device, WGPUAdapter ad
   const runtime::ContextPtr context(new runtime::Context(std::move(device), adapter, instance,
                                                          runtime::Budget(options.cache_bytes)),
                                     close);
-  context->for_each = std::bind_front(&Workers::for_each, std::make_shared<Workers>());
+  // A software adapter needs every core itself.
+  if (!context->info.is_software) {
+    context->parallel =
+        std::make_unique<Workers>(std::min(max_workers, std::thread::hardware_concurrency() / 4));
+  }
   wait(context->measure(), &context->queue.events());
   return context;
 }

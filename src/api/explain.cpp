@@ -28,6 +28,7 @@ compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
   const runtime::LoadedModel& model = *runtime::Access::state(file);
   const plan::Profile tuned =
       profile.empty() ? plan::Profile(device) : plan::Profile::read(profile, device);
+  Parallel serial;
   const auto plan = [&](const PackagePtr& package, const plan::Request& request) {
     const plan::Planner planner(package, device);
     tuned.check(*package);
@@ -35,7 +36,7 @@ compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
   };
   return compile::schedule(
       graph::specialise(model.graph, model.packages, first_stage(model, inputs), model.fuses),
-      {plan, [](const std::string&) { return false; }});
+      {plan, [](const std::string&) { return false; }, serial});
 }
 
 std::size_t dispatch_count(const plan::Plan& plan) {

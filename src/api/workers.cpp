@@ -1,64 +1,66 @@
 #include "api/workers.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <chrono>
 
 namespace wgk::api {
 namespace {
 
-// One core copies about 8 GB/s out of mapped memory, and six are more than the bus delivers.
-constexpr unsigned max_threads = 5;
+using Clock = std::chrono::steady_clock;
+
+constexpr Clock::duration time_awake = std::chrono::milliseconds(5);
 
 }  // namespace
 
 Workers::~Workers() {
-  {
-    const std::scoped_lock lock(mutex_);
-    is_closing_ = true;
-  }
-  posted_.notify_all();
+  is_closing_ = true;
+  ++alerts_;
+  alerts_.notify_all();
   std::ranges::for_each(threads_, &std::thread::join);
 }
 
-void Workers::take_jobs(std::unique_lock<std::mutex>& lock) {
-  while (next_ < failures_.size()) {
-    const std::size_t index = next_++;
-    ++running_;
-    lock.unlock();
-    try {
-      (*job_)(index);
-    } catch (...) {
-      failures_[index] = std::current_exception();
+void Workers::expect_jobs() {
+  while (threads_.size() < count_) {
+    threads_.emplace_back(&Workers::work, this);
+  }
+  ++alerts_;
+  alerts_.notify_all();
+}
+
+void Workers::work() {
+  for (int seen = alerts_; !is_closing_; seen = alerts_) {
+    for (Clock::time_point until = Clock::now() + time_awake;
+         Clock::now() < until && !is_closing_;) {
+      until = take_job() ? Clock::now() + time_awake : until;
     }
-    lock.lock();
-    --running_;
+    alerts_.wait(seen);
   }
 }
 
-void Workers::for_each(std::size_t count, const std::function<void(std::size_t)>& job) {
-  if (count < 2) {
-    one_by_one(count, job);
-    return;
+bool Workers::take_job() {
+  std::size_t left = untaken_;
+  if (left == 0 || !untaken_.compare_exchange_strong(left, left - 1)) {
+    return false;
   }
-  static const unsigned wanted = std::min(max_threads, std::thread::hardware_concurrency() / 2);
-  std::unique_lock lock(mutex_);
-  while (threads_.size() < wanted) {
-    threads_.emplace_back([this] {
-      for (std::unique_lock own(mutex_); !is_closing_; take_jobs(own)) {
-        posted_.wait(own, [&] { return is_closing_ || next_ < failures_.size(); });
-      }
-    });
+  const std::size_t index = failures_.size() - left;
+  try {
+    (*job_)(index);
+  } catch (...) {
+    failures_[index] = std::current_exception();
   }
+  --unfinished_;
+  return true;
+}
+
+void Workers::for_each(std::size_t count, const Job& job) {
   job_ = &job;
-  next_ = 0;
-  failures_.resize(count);
-  posted_.notify_all();
-  // The last jobs end sooner than this thread could be woken.
-  for (take_jobs(lock); running_ > 0; lock.lock()) {
-    lock.unlock();
-    std::this_thread::yield();
+  failures_.assign(count, nullptr);
+  unfinished_ = count;
+  untaken_ = count;
+  while (unfinished_ > 0) {
+    take_job();
   }
-  for (const std::exception_ptr& failure : std::exchange(failures_, {})) {
+  for (const std::exception_ptr& failure : failures_) {
     if (failure) {
       std::rethrow_exception(failure);
     }

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <condition_variable>
+#include <atomic>
 #include <exception>
-#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -10,29 +9,30 @@
 
 namespace wgk::api {
 
-/// A few threads that share one caller's jobs with it. They start at the first that is worth
-/// sharing.
-class Workers {
+/// A few threads that share the jobs of one caller at a time. They start when jobs are first
+/// expected, and sleep whenever none have been for a few milliseconds.
+class Workers final : public Parallel {
  public:
-  Workers() = default;
-  Workers(const Workers&) = delete;
-  Workers& operator=(const Workers&) = delete;
-  ~Workers();
+  explicit Workers(unsigned count) : count_(count) {}
+  ~Workers() override;
 
-  /// As `ForEach`, for one thread at a time.
-  void for_each(std::size_t count, const std::function<void(std::size_t)>& job);
+  void expect_jobs() override;
+  void for_each(std::size_t count, const Job& job) override;
 
  private:
-  void take_jobs(std::unique_lock<std::mutex>& lock);
+  void work();
+  /// Whether there was one.
+  bool take_job();
 
-  std::mutex mutex_;
-  std::condition_variable posted_;
+  unsigned count_;
   std::vector<std::thread> threads_;
-  const std::function<void(std::size_t)>* job_ = nullptr;
+  std::atomic<int> alerts_ = 0;
+  std::atomic<bool> is_closing_ = false;
+
+  const Job* job_ = nullptr;
   std::vector<std::exception_ptr> failures_;  ///< By job.
-  std::size_t next_ = 0;
-  std::size_t running_ = 0;
-  bool is_closing_ = false;
+  std::atomic<std::size_t> untaken_ = 0;
+  std::atomic<std::size_t> unfinished_ = 0;
 };
 
 }  // namespace wgk::api

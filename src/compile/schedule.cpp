@@ -53,7 +53,7 @@ class Scheduler {
       }
     }
     std::for_each(ops_.rbegin(), ops_.rend(), [&](const Op& op) { add_kernel(op); });
-    target_.for_each(requests_.size(), [&](std::size_t index) {
+    target_.parallel.for_each(requests_.size(), [&](std::size_t index) {
       const Request& wanted = requests_[requests_.size() - 1 - index];
       try {
         *wanted.plan = wanted.planner.plan(wanted.request);

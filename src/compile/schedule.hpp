@@ -68,7 +68,7 @@ struct Target {
       planner;
   /// Whether the device has the weight with this key, and will keep it.
   std::function<bool(const std::string& key)> holds;
-  ForEach for_each = one_by_one;
+  Parallel& parallel;
 };
 
 Schedule schedule(const graph::Part& part, const Target& target);

@@ -5,14 +5,25 @@
 
 namespace wgk {
 
-/// Calls `job` once for each number under `count`, perhaps side by side, and returns when all have
-/// ended. It then throws the exception of the lowest number that threw.
-using ForEach = std::function<void(std::size_t count, const std::function<void(std::size_t)>& job)>;
+/// Runs jobs that do not depend on each other: one by one, unless a platform has threads to lend.
+class Parallel {
+ public:
+  using Job = std::function<void(std::size_t)>;
 
-inline void one_by_one(std::size_t count, const std::function<void(std::size_t)>& job) {
-  for (std::size_t index = 0; index < count; ++index) {
-    job(index);
+  Parallel() = default;
+  Parallel(const Parallel&) = delete;
+  Parallel& operator=(const Parallel&) = delete;
+  virtual ~Parallel() = default;
+
+  /// Says that jobs are about to come, since waking a thread can take longer than they do.
+  virtual void expect_jobs() {}
+
+  /// Calls `job` for each number under `count`. It throws the exception of the lowest that threw.
+  virtual void for_each(std::size_t count, const Job& job) {
+    for (std::size_t index = 0; index < count; ++index) {
+      job(index);
+    }
   }
-}
+};
 
 }  // namespace wgk

@@ -17,7 +17,7 @@ constexpr std::size_t max_submissions_in_flight = 4;
 constexpr std::uint64_t max_bytes_in_flight = std::uint64_t{128} << 20;
 // Transfers go in pieces, so that staging memory does not grow with the tensor, and so that the GPU
 // copies one piece while the host takes the one before.
-constexpr std::uint64_t least_piece_bytes = std::uint64_t{4} << 20;
+constexpr std::uint64_t least_piece_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t most_piece_bytes = std::uint64_t{8} << 20;
 constexpr std::size_t pieces_in_flight = 4;
 

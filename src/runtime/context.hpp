@@ -75,7 +75,7 @@ struct Context {
   /// By the address of a package, which the entry keeps alive.
   LruCache<std::shared_ptr<Programs>> loaded;
   plan::Chooser chooser;
-  ForEach for_each = one_by_one;
+  std::unique_ptr<Parallel> parallel = std::make_unique<Parallel>();
 
   std::vector<BufferPtr> returned;
   std::mutex returned_mutex;

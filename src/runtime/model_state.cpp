@@ -6,6 +6,8 @@
 namespace wgk::runtime {
 namespace {
 
+constexpr std::size_t least_split_dispatches = 24;
+
 std::string key_of(const graph::Stage& stage) {
   plan::KeyWriter key;
   key.add(stage.node);
@@ -21,6 +23,28 @@ std::string key_of(const graph::Stage& stage) {
     key.add(constant->bytes);
   }
   return key.take();
+}
+
+// The host takes half as long to encode a small dispatch as the GPU to run it, so the GPU can start
+// on the first third while the host encodes the rest. The last `working` of its writes join the
+// two.
+Task<> start(gpu::Queue& queue, std::shared_ptr<gpu::Work> work, std::size_t working) {
+  if (work->dispatches.size() >= least_split_dispatches) {
+    const auto first = work->dispatches.begin();
+    const auto third = first + std::ssize(work->dispatches) / 3;
+    queue.push(std::make_shared<gpu::Work>(
+        gpu::Work{work->name, {first, third}, work->reads, work->writes}));
+    work->dispatches.erase(first, third);
+    work->reads.insert(work->reads.end(), work->writes.end() - static_cast<std::ptrdiff_t>(working),
+                       work->writes.end());
+    // The rest is queued before any wait, which may be given up.
+    Task<> flushed = queue.flush();
+    queue.push(std::move(work));
+    co_await flushed;
+  } else {
+    queue.push(std::move(work));
+  }
+  co_await queue.keep_up();
 }
 
 }  // namespace
@@ -45,6 +69,7 @@ Task<ModelState::RecordingPtr> ModelState::recording_for(const graph::Stage& sta
   if (const RecordingPtr* known = recordings_.find(key)) {
     co_return *known;
   }
+  context_->parallel->expect_jobs();
   const graph::Part part = graph::specialise(model_->graph, model_->packages, stage, model_->fuses);
   const RecordingPtr recording = co_await Recording::make(context_, part, weights_);
   // The first to pass a node brings the model's own weights, which are no part of a cache.
@@ -101,8 +126,8 @@ Task<Tensors> ModelState::run(const Tensors& inputs) {
     const RecordingPtr recording = co_await recording_for(stage);
     std::vector<Tensor> outputs = co_await new_outputs(*recording, tensors, Contents::from_shader);
     co_await make_room(*recording);
-    context_->queue.push(recording->work(*context_, tensors, outputs, working_));
-    co_await context_->queue.keep_up();
+    co_await start(context_->queue, recording->work(*context_, tensors, outputs, working_),
+                   working_.size());
     const compile::Schedule& schedule = recording->schedule();
     if (!schedule.next) {
       co_return named(outputs);

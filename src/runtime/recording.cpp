@@ -67,7 +67,7 @@ Task<std::shared_ptr<Recording>> Recording::make(const ContextPtr& context, cons
           [&](const std::string& key) {
             return weights.contains(key) && held.emplace_back(weights.at(key).lock());
           },
-      .for_each = context->for_each};
+      .parallel = *context->parallel};
   const auto recording = std::make_shared<Recording>();
   const Schedule& schedule = recording->schedule_ = compile::schedule(part, target);
 

@@ -7,7 +7,6 @@
 namespace wgk::runtime {
 namespace {
 
-// About as long as it takes to wake a thread.
 constexpr std::size_t copied_at_once = std::size_t{1} << 18U;
 
 void check_usage(const TensorState& tensor, WGPUBufferUsage usage, std::string_view purpose) {
@@ -77,9 +76,13 @@ Tensor tensor_in(LeasePtr lease, std::uint64_t offset, Layout layout, Shape shap
 
 Task<> read_bytes(const TensorState& tensor, std::span<std::byte> bytes) {
   check_usage(tensor, WGPUBufferUsage_CopySrc, "CopySrc, which reading it needs");
+  Parallel& parallel = *tensor.context().parallel;
+  if (bytes.size() > 4 * copied_at_once) {
+    parallel.expect_jobs();
+  }
   const gpu::Queue::Sink keep = [&](std::uint64_t at, std::span<const std::byte> piece) {
     const std::size_t size = std::min<std::size_t>(piece.size(), bytes.size() - at);
-    tensor.context().for_each((size + copied_at_once - 1) / copied_at_once, [&](std::size_t part) {
+    parallel.for_each((size + copied_at_once - 1) / copied_at_once, [&](std::size_t part) {
       const std::size_t first = part * copied_at_once;
       std::copy_n(&piece[first], std::min(copied_at_once, size - first), &bytes[at + first]);
     });

@@ -7,7 +7,8 @@
 namespace wgk::test {
 
 TEST_CASE("workers run each job once, and throw the first job's failure") {
-  api::Workers workers;
+  api::Workers workers(3);
+  workers.expect_jobs();
   for (std::size_t count = 0; count < 200; ++count) {
     std::vector<int> runs(count);
     workers.for_each(count, [&](std::size_t job) { ++runs[job]; });

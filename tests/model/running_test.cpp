@@ -56,6 +56,23 @@ TEST_CASE("an index out of range fails that run, and all that follows from it") 
   check_still_works(gpu);
 }
 
+TEST_CASE("a long model's first dispatches are submitted early, and still tell of a bad index") {
+  const Device& gpu = shared_device();
+  Net net;
+  std::string y =
+      net("Gather", {net.constant(host(Floats{10, 20}, {2})), net.input("i", {1}, DType::int64)});
+  for (int step = 0; step < 30; ++step) {
+    y = net("Add", {y, net.real(1)});
+  }
+  const Model model(gpu, net.file({y}, {.fuse = false}));
+  const Tensors bad = model.run({{"i", upload_row(gpu, Longs{2})}});
+  const std::uint64_t submits = gpu.statistics().submits;
+  const Tensors good = model.run({{"i", upload_row(gpu, Longs{1})}});
+  CHECK(gpu.statistics().submits == submits + 1);
+  CHECK(only(good) == Floats{50});
+  check_throws(ErrorCode::invalid_argument, {"index is out of range"}, [&] { only(bad); });
+}
+
 TEST_CASE("a prepared model records into the caller's pass, and still tells of a bad index") {
   const Application application;
   const Device gpu =
