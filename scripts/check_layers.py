@@ -12,8 +12,11 @@ NARROWER = {"gpu": {"core"}, "io": {"core"}}
 # The GPU layer is under the public classes.
 PUBLIC_IN_GPU = {"wgk/device_info.hpp", "wgk/device_options.hpp", "wgk/error.hpp"}
 # WebAssembly has none of these, so only the native ends may use them.
-NATIVE_HEADERS = re.compile(r"thread|future|semaphore|unistd\.h|dlfcn\.h|pthread\.h|fcntl\.h|wgpu\.h|(sys|openssl)/.*")
-NATIVE_FOLDERS = ("api/", "hub/", "gpu/wgpu_native/")
+NATIVE_HEADERS = re.compile(
+    r"thread|future|semaphore|(unistd|dlfcn|pthread|fcntl|wgpu)\.h|(sys|openssl)/.*"
+)
+BACK_END = "gpu/wgpu_native/"
+NATIVE_FOLDERS = ("api/", "hub/", BACK_END)
 
 
 def faults_of(path: str, text: str) -> Iterator[str]:
@@ -24,7 +27,7 @@ def faults_of(path: str, text: str) -> Iterator[str]:
     allowed = NARROWER.get(layer, set(LAYERS[: LAYERS.index(layer)])) | {layer, "wgk"}
     for header in re.findall(r'^#include "(.+)"', text, re.MULTILINE):
         is_public = layer == "gpu" and header.startswith("wgk/") and header not in PUBLIC_IN_GPU
-        is_private = header.startswith("gpu/wgpu_native/") and not path.startswith("gpu/wgpu_native/")
+        is_private = header.startswith(BACK_END) and not path.startswith(BACK_END)
         if header.split("/")[0] not in allowed or is_public or is_private:
             yield f"includes {header}"
     for header in re.findall(r"^#include <(.+)>", text, re.MULTILINE):

@@ -53,6 +53,6 @@ build() {
 program_is_current() {
   local stamp=$build_dir/built
   [[ -x $build_dir/wgk && -d $deps && -f $stamp && $(<"$stamp") == "$root" ]] &&
-    [[ -z $(find "$root"/{CMakeLists.txt,dependencies.txt,cmake,include,kernels,src} \
+    [[ -z $(find "$root"/{CMakeLists.txt,dependencies.txt,cmake,include,kernels,src,tools} \
       -newer "$stamp" -print -quit) ]]
 }

@@ -68,6 +68,7 @@ class Model {
 
   /// Adds a run to the device's pending calls, and returns every output in a new tensor. The first
   /// run at each set of shapes plans it. It waits only where a shape or a branch depends on data.
+  /// A long run submits its start at once, and with it the calls that were pending.
   [[nodiscard]] Tensors run(const Tensors& inputs) const;
   /// A run that is bound to these tensors, and owns its outputs and its working memory. Refuses a
   /// model whose shapes or branches depend on data.
