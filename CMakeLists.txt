@@ -11,6 +11,7 @@ option(WGK_BUILD_EXAMPLES "Build the examples and benchmarks" ${PROJECT_IS_TOP_L
 option(WGK_BUILD_HUB "Build wgk::hub, which needs libcurl; the command does too" OFF)
 option(WGK_INSTALL "Make install and package rules" ${PROJECT_IS_TOP_LEVEL})
 option(WGK_BUNDLE_DEPENDENCIES "Install the shared libraries that wgk needs beside it" OFF)
+option(WGK_JOIN_SOURCES "Compile each folder of sources as one unit" ON)
 include(CMakeDependentOption)
 # Compiler caches cannot cache what uses a precompiled header.
 cmake_dependent_option(WGK_PRECOMPILE_HEADERS "Precompile the dependencies' headers" ON
@@ -38,11 +39,16 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_path(WGK_BOOST_HEADERS boost/hash2/sha2.hpp REQUIRED)
 find_package(Threads REQUIRED)
 
-# Adds the sources in these folders to a target.
+# Adds the sources in these folders to a target. A folder's files instantiate the same templates, so
+# as one unit they compile in half the time. Their private names must then differ.
 function(wgk_add_layers target)
-  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.cpp")
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
-  target_sources(${target} PRIVATE ${sources})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WGK_JOIN_SOURCES} UNITY_BUILD_MODE GROUP)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.cpp)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${name})
+    target_sources(${target} PRIVATE ${sources})
+  endforeach()
 endfunction()
 
 # Precompiles the headers that most files include, and any others given.

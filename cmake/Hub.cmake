@@ -7,7 +7,5 @@ wgk_add_layers(wgk_hub src/hub)
 set_target_properties(wgk_hub PROPERTIES
   EXPORT_NAME hub POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL "")
 wgk_reuse_precompiled(wgk_hub wgk)
-set_source_files_properties(src/hub/http.cpp PROPERTIES
-  COMPILE_DEFINITIONS WGK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(wgk_hub PUBLIC wgk
   PRIVATE $<BUILD_INTERFACE:wgk_internal> fmt::fmt CURL::libcurl)

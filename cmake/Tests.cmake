@@ -5,6 +5,9 @@ add_library(test_settings INTERFACE)
 target_compile_options(test_settings INTERFACE $<$<CONFIG:Release>:-O0>)
 target_compile_definitions(test_settings INTERFACE
   WGK_SOURCE_DIR="${PROJECT_SOURCE_DIR}" WGK_PROGRAM="${PROJECT_BINARY_DIR}/wgk")
+# With Clang, doctest would name cases by their lines, which joined sources share.
+target_compile_definitions(test_settings INTERFACE DOCTEST_COUNTER=__COUNTER__)
+target_compile_options(test_settings INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions>)
 target_include_directories(test_settings INTERFACE tests)
 target_link_libraries(test_settings INTERFACE wgk_tools doctest::doctest)
 
@@ -23,6 +26,8 @@ foreach(folder IN LISTS test_folders)
   if(sources)
     cmake_path(GET folder FILENAME name)
     add_executable(${name}_tests ${sources})
+    set_target_properties(${name}_tests PROPERTIES
+      UNITY_BUILD ${WGK_JOIN_SOURCES} UNITY_BUILD_BATCH_SIZE 0)
     target_link_libraries(${name}_tests PRIVATE test_main test_settings)
     wgk_reuse_precompiled(${name}_tests test_main)
     add_dependencies(unit_tests ${name}_tests)
@@ -34,6 +39,7 @@ endforeach()
 add_executable(threads_only EXCLUDE_FROM_ALL tests/main.cpp tests/gpu/threads_test.cpp
   tests/gpu/completions_test.cpp tests/gpu/workers_test.cpp)
 target_compile_definitions(threads_only PRIVATE WGK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_target_properties(threads_only PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(threads_only PRIVATE tests)
 target_link_libraries(threads_only PRIVATE wgk wgk_internal doctest::doctest)
 

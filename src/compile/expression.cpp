@@ -34,6 +34,7 @@ void append_literal(const Ref& literal, Value::List& words) {
 Expression::Expression(const Ref& root, const Readers* readers, std::size_t max_operands)
     : readers_(readers), max_operands_(max_operands), root_(root) {
   add_edge(root);
+  // NOLINTNEXTLINE(modernize-loop-convert): the map grows on the way.
   for (auto next = edges_.rbegin(); next != edges_.rend(); ++next) {
     const Edges& edges = next->second;
     const Op& op = *edges.refs.front().op;

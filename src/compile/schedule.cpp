@@ -1,6 +1,7 @@
 #include "compile/schedule.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 
 #include "compile/kernels.hpp"
@@ -21,8 +22,8 @@ Readers count_readers(const graph::Part& part) {
   for (const Ref& output : part.outputs) {
     ++readers[output.op->number];
   }
-  for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
-    for (const Ref& input : readers[op->number] == 0 ? std::span<const Ref>() : op->inputs) {
+  for (const Op& op : std::views::reverse(ops)) {
+    for (const Ref& input : readers[op.number] == 0 ? std::span<const Ref>() : op.inputs) {
       ++readers[input.op->number];
     }
   }

@@ -15,6 +15,7 @@ namespace wgk {
 
 inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::uint16) + 1;
 
+std::vector<std::string> dtype_names();
 /// "f32". Two bfloat16 share a "u32".
 std::string_view wgsl_element(DType dtype);
 /// Bytes of one element. Narrow integers and bool take a word each.

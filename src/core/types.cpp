@@ -52,6 +52,12 @@ constexpr std::int64_t max_elements = std::int64_t{1} << 53;
 std::string_view to_string(DType dtype) { return facts(dtype).name; }
 std::size_t size_of(DType dtype) { return facts(dtype).host_bytes; }
 std::uint64_t gpu_bytes(DType dtype) { return facts(dtype).gpu_bytes; }
+std::vector<std::string> dtype_names() {
+  std::vector<std::string> names(dtype_count);
+  std::ranges::transform(dtype_facts, names.begin(), &DTypeFacts::name);
+  return names;
+}
+
 std::string_view wgsl_element(DType dtype) { return facts(dtype).wgsl; }
 int onnx_code(DType dtype) { return facts(dtype).onnx_code; }
 

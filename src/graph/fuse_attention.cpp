@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <ranges>
 
 #include "graph/fusions.hpp"
 #include "graph/host.hpp"
@@ -184,19 +185,19 @@ void merge_projections(Builder& builder, Refs& refs) {
   Refs weights;
   Refs biases;
   std::optional<Projection> first;
-  for (auto ref = refs.rbegin(); ref != refs.rend(); ++ref) {
-    const std::optional<Projection> found = projection_of(*ref->op);
+  for (Ref& ref : std::views::reverse(refs)) {
+    const std::optional<Projection> found = projection_of(*ref.op);
     first = first ? first : found;
     if (found && found->x == first->x && found->weights.shape() == first->weights.shape() &&
-        std::ranges::count(merged, ref->op, &Ref::op) == 0) {
+        std::ranges::count(merged, ref.op, &Ref::op) == 0) {
       const Shape& shape = found->weights.shape();
-      merged.push_back(&*ref);
+      merged.push_back(&ref);
       weights.push_back(builder.reshape(found->weights, {1, shape[0], shape[1]}));
       biases.push_back(builder.reshape(
           found->bias
               ? found->bias
               : builder.constant(
-                    from_reals({ref->dtype(), {shape[1]}}, std::vector<double>(shape[1])), true),
+                    from_reals({ref.dtype(), {shape[1]}}, std::vector<double>(shape[1])), true),
           {1, 1, shape[1]}));
     }
   }

@@ -113,7 +113,7 @@ std::optional<double> real_literal(const Ref& ref) {
                                                   : std::nullopt;
 }
 
-const Ref& uncopied(const Ref& ref) {
+Ref uncopied(const Ref& ref) {
   const Op* copy = made_by(ref, "Identity");
   return copy != nullptr && copy->results[0].shape == ref.shape() ? copy->inputs[0] : ref;
 }

@@ -15,6 +15,6 @@ Ref fuse_attention(Builder& builder, const Ref& weights, const Ref& values);
 /// The number, if `ref` is a literal of a float type.
 std::optional<double> real_literal(const Ref& ref);
 /// What a call's dense input is a copy of, or else itself.
-const Ref& uncopied(const Ref& ref);
+Ref uncopied(const Ref& ref);
 
 }  // namespace wgk::graph

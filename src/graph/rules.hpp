@@ -33,12 +33,12 @@ class NodeView {
   }
 
   /// With no `fallback`, the attribute is required.
-  std::int64_t integer(std::string_view attribute, std::optional<std::int64_t> fallback = {});
-  double real(std::string_view attribute, double fallback);
-  std::string text(std::string_view attribute, std::string_view fallback);
+  std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {});
+  double real(std::string_view name, double fallback);
+  std::string text(std::string_view name, std::string_view fallback);
   /// A list that early opsets give as an attribute, and later ones as an input.
-  std::optional<Ints> list(std::string_view attribute, std::size_t input = SIZE_MAX);
-  ConstantPtr tensor(std::string_view attribute);
+  std::optional<Ints> list(std::string_view name, std::size_t input = SIZE_MAX);
+  ConstantPtr tensor(std::string_view name);
   /// All that have not been read, which then count as read.
   Values other_attributes();
 

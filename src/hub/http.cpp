@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "wgk/version.hpp"
 
 namespace wgk::hub {
 namespace {
@@ -171,7 +172,7 @@ Client::Client(const Settings& settings, Pause pause)
   if (curl == nullptr) {
     fail(ErrorCode::network, "libcurl could not start");
   }
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "wgk/" WGK_VERSION);
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "wgk/" WGK_VERSION_STRING);
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);

@@ -11,7 +11,6 @@
 namespace wgk::jinja {
 namespace {
 
-using Kind = Value::Kind;
 using enum Builtin::Trait;
 
 Value convert_number(const Call& call, bool to_float) {
@@ -158,7 +157,8 @@ constexpr auto tests = std::to_array<NamedTest>({
     {"iterable", [](const Value& v) { return v.is_string() || (v.is_list() && !v.is_tuple()); }},
     {"sequence", [](const Value& v) { return v.is_string() || v.is_list() || v.is_dict(); }},
     {"mapping", [](const Value& v) { return v.is_dict(); }},
-    {"callable", [](const Value& v) { return v.is_function() || v.kind() == Kind::callable; }},
+    {"callable",
+     [](const Value& v) { return v.is_function() || v.kind() == Value::Kind::callable; }},
     {"odd", is_odd},
     {"even", [](const Value& v) { return !is_odd(v); }},
     {"lower",
@@ -174,16 +174,16 @@ const Builtin* find_in(std::span<const Builtin> table, std::string_view name, in
 
 Builtin::Trait trait_for(const Value& self) {
   switch (self.kind()) {
-    case Kind::boolean:
+    case Value::Kind::boolean:
       return on_boolean;
-    case Kind::integer:
-    case Kind::floating:
+    case Value::Kind::integer:
+    case Value::Kind::floating:
       return on_number;
-    case Kind::string:
+    case Value::Kind::string:
       return on_string;
-    case Kind::list:
+    case Value::Kind::list:
       return on_list;
-    case Kind::dict:
+    case Value::Kind::dict:
       return on_dict;
     default:
       return on_others;
@@ -200,7 +200,7 @@ Namespaces::~Namespaces() {
 
 Value Namespaces::create(Dict members) {
   created_.push_back(std::make_shared<Dict>(std::move(members)));
-  return Value::wrap(Kind::mutable_namespace, created_.back(), {});
+  return Value::wrap(Value::Kind::mutable_namespace, created_.back(), {});
 }
 
 Value Call::argument(std::size_t position, std::string_view keyword, Value fallback) const {
@@ -259,7 +259,8 @@ Test find_test(std::string_view name) {
 }
 
 Value make_callable(const Callable& callable) {
-  return Value::wrap(Kind::callable, std::make_shared<Callable>(callable), callable.receiver);
+  return Value::wrap(Value::Kind::callable, std::make_shared<Callable>(callable),
+                     callable.receiver);
 }
 
 std::size_t weight_of(Arguments values) {

@@ -226,7 +226,7 @@ Value dictsort(const Call& call) {
   return sorted(items(call).as_list(), order, call.budget);
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto collection_table = std::to_array<Builtin>({
     {"first", first, bare_filter | on_list | cheap},
     {"last", last, bare_filter | on_list | cheap},
     {"reverse", reverse, bare_filter | on_list},
@@ -246,7 +246,7 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-std::span<const Builtin> collection_builtins() { return table; }
+std::span<const Builtin> collection_builtins() { return collection_table; }
 
 Value keys_of(const Dict& dict) {
   List keys;

@@ -9,8 +9,6 @@
 namespace wgk::jinja {
 namespace {
 
-using Kind = Token::Kind;
-
 constexpr bool is_block_mark(char c) { return c == '%' || c == '#' || c == '-'; }
 
 std::size_t find_tag(std::string_view text, std::size_t start) {
@@ -66,10 +64,10 @@ std::uint32_t Lexer::source_offset(std::size_t position) {
   return static_cast<std::uint32_t>(position + gaps_[gap_].removed);
 }
 
-Token Lexer::take(Kind kind, std::size_t end) {
+Token Lexer::take(Token::Kind kind, std::size_t end) {
   const Token token{kind, source_offset(position_), text_.substr(position_, end - position_)};
   position_ = end;
-  after_dot_ = kind == Kind::symbol && token.text == ".";
+  after_dot_ = kind == Token::Kind::symbol && token.text == ".";
   return token;
 }
 
@@ -80,7 +78,7 @@ Token Lexer::next_outside_tag() {
     const std::size_t tag = find_tag(text_, position_);
     const bool strips = tag + 2 < text_.size() && text_[tag + 2] == '-';
     if (tag > position_) {
-      Token text = take(Kind::text, tag);
+      Token text = take(Token::Kind::text, tag);
       text.text = strips ? trim_end(text.text) : text.text;
       if (!text.text.empty()) {
         return text;
@@ -88,13 +86,13 @@ Token Lexer::next_outside_tag() {
     } else if (text_[tag + 1] == '#') {
       skip_comment();
     } else {
-      const Token opening = take(Kind::symbol, tag + 2);
+      const Token opening = take(Token::Kind::symbol, tag + 2);
       position_ += strips ? 1 : 0;
       inside_tag_ = true;
       return opening;
     }
   }
-  return take(Kind::end, position_);
+  return take(Token::Kind::end, position_);
 }
 
 void Lexer::skip_comment() {
@@ -110,14 +108,14 @@ void Lexer::skip_comment() {
 Token Lexer::next_inside_tag() {
   position_ = skip_while(text_, position_, is_space);
   if (position_ == text_.size()) {
-    return take(Kind::end, position_);
+    return take(Token::Kind::end, position_);
   }
   const char c = text_[position_];
   if (is_digit(c)) {
     return take_number();
   }
   if (is_word(c)) {
-    return take(Kind::name, skip_while(text_, position_, is_word));
+    return take(Token::Kind::name, skip_while(text_, position_, is_word));
   }
   return c == '"' || c == '\'' ? take_string() : take_symbol();
 }
@@ -128,7 +126,7 @@ Token Lexer::take_number() {
   if (!after_dot_ && end + 1 < text_.size() && text_[end] == '.' && is_digit(text_[end + 1])) {
     end = skip_while(text_, end + 1, is_digit);
   }
-  return take(Kind::number, end);
+  return take(Token::Kind::number, end);
 }
 
 Token Lexer::take_string() {
@@ -139,7 +137,7 @@ Token Lexer::take_string() {
   if (end >= text_.size()) {
     throw SyntaxError("this string has no closing quote", source_offset(position_));
   }
-  Token token = take(Kind::string, end + 1);
+  Token token = take(Token::Kind::string, end + 1);
   token.text = token.text.substr(1, token.text.size() - 2);
   return token;
 }
@@ -151,7 +149,7 @@ Token Lexer::take_symbol() {
       strips || rest.starts_with("%}") || (open_braces_ <= 0 && rest.starts_with("}}"));
   if (closes && mode_ == Mode::whole_template) {
     position_ += strips ? 1 : 0;
-    const Token closing = take(Kind::symbol, position_ + 2);
+    const Token closing = take(Token::Kind::symbol, position_ + 2);
     position_ = strips ? skip_while(text_, position_, is_space) : position_;
     inside_tag_ = false;
     return closing;
@@ -159,14 +157,14 @@ Token Lexer::take_symbol() {
   static constexpr auto pairs =
       std::to_array<std::string_view>({"<=", ">=", "==", "!=", "**", "//"});
   if (std::ranges::find(pairs, rest.substr(0, 2)) != pairs.end()) {
-    return take(Kind::symbol, position_ + 2);
+    return take(Token::Kind::symbol, position_ + 2);
   }
   if (std::string_view("(){}[],.:|<>+-~*/%=").find(rest[0]) == std::string_view::npos) {
     throw SyntaxError(fmt::format("unexpected character {:?}", character_at(rest.substr(0, 4), 0)),
                       source_offset(position_));
   }
   open_braces_ += static_cast<int>(rest[0] == '{') - static_cast<int>(rest[0] == '}');
-  return take(Kind::symbol, position_ + 1);
+  return take(Token::Kind::symbol, position_ + 1);
 }
 
 std::string unescape(const Token& token) {

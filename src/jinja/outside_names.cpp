@@ -8,19 +8,18 @@
 namespace wgk::jinja {
 namespace {
 
-using Kind = Node::Kind;
-
 bool allows_undefined(const Node& node) {
-  if (node.kind == Kind::test) {
+  if (node.kind == Node::Kind::test) {
     return node.name().text == "defined" || node.name().text == "undefined";
   }
-  return node.kind == Kind::filter && node.name().text == "default";
+  return node.kind == Node::Kind::filter && node.name().text == "default";
 }
 
 bool may_skip_children(const Node& node) {
   const bool is_lazy = node.op == Operator::logical_and || node.op == Operator::logical_or;
-  return node.kind == Kind::branch || node.kind == Kind::conditional || node.kind == Kind::loop ||
-         node.kind == Kind::macro || (node.kind == Kind::binary && is_lazy);
+  return node.kind == Node::Kind::branch || node.kind == Node::Kind::conditional ||
+         node.kind == Node::Kind::loop || node.kind == Node::Kind::macro ||
+         (node.kind == Node::Kind::binary && is_lazy);
 }
 
 class Collector {
@@ -51,9 +50,9 @@ class Collector {
   }
 
   void bind(const Node& target) {
-    if (target.kind == Kind::variable) {
+    if (target.kind == Node::Kind::variable) {
       names_.bound.emplace(target.name().text);
-    } else if (target.kind == Kind::tuple) {
+    } else if (target.kind == Node::Kind::tuple) {
       for (const Node& item : target.children) {
         bind(item);
       }
@@ -61,12 +60,12 @@ class Collector {
   }
 
   void visit(const Node& node, bool is_guarded) {
-    if (node.kind == Kind::variable) {
+    if (node.kind == Node::Kind::variable) {
       read(node, "", is_guarded);
-    } else if (node.kind == Kind::macro || node.kind == Kind::parameter) {
+    } else if (node.kind == Node::Kind::macro || node.kind == Node::Kind::parameter) {
       names_.bound.emplace(node.name().text);
-    } else if (node.kind == Kind::loop || node.kind == Kind::assignment ||
-               node.kind == Kind::assignment_block) {
+    } else if (node.kind == Node::Kind::loop || node.kind == Node::Kind::assignment ||
+               node.kind == Node::Kind::assignment_block) {
       bind(node.children[0]);
     }
     const int conditions = may_skip_children(node) ? 1 : 0;
@@ -74,9 +73,10 @@ class Collector {
     for (const Node& child : node.children) {
       const bool is_operand = &child == &node.children.front();
       const bool guards = is_operand && (is_guarded || allows_undefined(node));
-      const bool is_method = is_operand && node.kind == Kind::call;
+      const bool is_method = is_operand && node.kind == Node::Kind::call;
       visit(child, guards);
-      if (child.kind == Kind::member && child.children[0].kind == Kind::variable && !is_method) {
+      if (child.kind == Node::Kind::member && child.children[0].kind == Node::Kind::variable &&
+          !is_method) {
         read(child.children[0], child.name().text, guards);
       }
     }

@@ -9,8 +9,6 @@
 namespace wgk::jinja {
 namespace {
 
-using Kind = Value::Kind;
-
 /// Writing a JSON value takes about this many times as long as evaluating a node.
 constexpr std::size_t steps_per_json_value = 8;
 
@@ -134,28 +132,28 @@ void print(std::string& out, const Value& value, Budget& budget) {
 void append_coerced(std::string& out, const Value& value, Budget& budget) {
   budget.spend(value.weight());
   switch (value.kind()) {
-    case Kind::undefined:
-    case Kind::none:
+    case Value::Kind::undefined:
+    case Value::Kind::none:
       return;
-    case Kind::boolean:
+    case Value::Kind::boolean:
       return append(out, value.truthy() ? "true" : "false");
-    case Kind::integer:
-    case Kind::floating:
+    case Value::Kind::integer:
+    case Value::Kind::floating:
       return append_number(out, value.as_number());
-    case Kind::string:
+    case Value::Kind::string:
       return append(out, value.as_string());
-    case Kind::list:
+    case Value::Kind::list:
       for (const Value& item : value.as_list()) {
         append(out, &item == value.as_list().data() ? "" : ",");
         append(out, item.is_nullish() ? "undefined" : "");
         print(out, item, budget);
       }
       return;
-    case Kind::dict:
-    case Kind::mutable_namespace:
+    case Value::Kind::dict:
+    case Value::Kind::mutable_namespace:
       return append(out, "[object Map]");
-    case Kind::function:
-    case Kind::callable:
+    case Value::Kind::function:
+    case Value::Kind::callable:
       refuse("cannot print a function; call it with ()");
   }
 }

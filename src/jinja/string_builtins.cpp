@@ -144,7 +144,7 @@ Value indent(const Call& call) {
   return result;
 }
 
-constexpr auto table = std::to_array<Builtin>({
+constexpr auto string_table = std::to_array<Builtin>({
     {"upper", change_case<to_upper>, bare_filter | method | on_string},
     {"lower", change_case<to_lower>, bare_filter | method | on_string},
     {"title", title, bare_filter | method | on_string},
@@ -162,7 +162,7 @@ constexpr auto table = std::to_array<Builtin>({
 
 }  // namespace
 
-std::span<const Builtin> string_builtins() { return table; }
+std::span<const Builtin> string_builtins() { return string_table; }
 
 List characters_of(std::string_view text, Budget& budget) {
   budget.spend(2 * text.size());

@@ -19,7 +19,8 @@ void add_opset(std::string_view message, Opsets& opsets) {
 }
 
 void append_floats(std::string_view bytes, Value::List& items) {
-  for (float number = 0; bytes.size() >= sizeof number; bytes.remove_prefix(sizeof number)) {
+  for (; bytes.size() >= sizeof(float); bytes.remove_prefix(sizeof(float))) {
+    float number = 0;
     std::memcpy(&number, bytes.data(), sizeof number);
     items.emplace_back(number);
   }

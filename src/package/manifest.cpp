@@ -6,6 +6,7 @@
 #include <array>
 
 #include "core/names.hpp"
+#include "core/storage.hpp"
 #include "package/readers.hpp"
 
 namespace wgk::package {

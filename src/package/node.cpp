@@ -34,14 +34,6 @@ bool is_identifier(std::string_view text) {
          std::ranges::all_of(text, is_word_character);
 }
 
-std::vector<std::string> dtype_names() {
-  std::vector<std::string> names;
-  for (int i = 0; i < static_cast<int>(dtype_count); ++i) {
-    names.emplace_back(to_string(static_cast<DType>(i)));
-  }
-  return names;
-}
-
 void Node::refuse(std::string_view cause, ErrorCode code) const {
   fail(code, "{}: {}{}{}", file_, path_, path_.empty() ? "" : ": ", cause);
 }

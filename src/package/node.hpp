@@ -76,7 +76,4 @@ class Node {
   std::string_view key_;
 };
 
-/// The names of all element types.
-std::vector<std::string> dtype_names();
-
 }  // namespace wgk::package

@@ -92,10 +92,10 @@ bool writes_nothing(const std::vector<Port>& ports) {
   return std::ranges::any_of(ports, &Port::is_output) && std::ranges::none_of(ports, has_elements);
 }
 
-class Layout {
+class PassLayout {
  public:
-  Layout(const package::Package& package, const package::Variant& variant, const DeviceInfo& device,
-         std::vector<Port> ports)
+  PassLayout(const package::Package& package, const package::Variant& variant,
+             const DeviceInfo& device, std::vector<Port> ports)
       : package_(package),
         variant_(variant),
         device_(device),
@@ -162,7 +162,7 @@ class Layout {
   void add_scratch(Frame& frame) {
     for (const package::Intermediate& intermediate : variant_.intermediates) {
       const std::uint64_t bytes =
-          wgk::Layout{intermediate.dtype}.buffer_bytes(frame.evaluate_shape(intermediate.shape));
+          Layout{intermediate.dtype}.buffer_bytes(frame.evaluate_shape(intermediate.shape));
       check_fits(device_, "scratch", intermediate.id, bytes);
       plan_.scratch.push_back({intermediate.id, bytes, intermediate.zero_init});
     }
@@ -192,7 +192,7 @@ Plan lay_out(const package::Package& package, const package::Variant& variant,
   Unroller unroller(steps_frame);
   unroller.add(variant.steps, frame.get("repeat"));
 
-  Layout layout(package, variant, device, std::move(ports));
+  PassLayout layout(package, variant, device, std::move(ports));
   for (const auto& [pass, repeat] : unroller.occurrences()) {
     Frame pass_frame(&steps_frame);
     pass_frame.set("repeat", repeat);

@@ -24,7 +24,7 @@ struct Verdict {
   std::string reason;
 };
 
-std::string_view to_string(Verdict::Status status);
+std::string_view status_name(Verdict::Status status);
 
 /// A variant and tunables for one request. The call's own tunables override these.
 struct Choice {

@@ -20,7 +20,7 @@ std::string unmet_limit(const DeviceInfo& device, std::string_view name, std::ui
 
 }  // namespace
 
-std::string_view to_string(Verdict::Status status) {
+std::string_view status_name(Verdict::Status status) {
   constexpr std::array<std::string_view, 4> names{"chosen", "eligible", "demoted", "rejected"};
   return names.at(static_cast<std::size_t>(status));
 }

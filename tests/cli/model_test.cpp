@@ -9,12 +9,22 @@ namespace {
 using doctest::Contains;
 
 // np.savez_compressed(i=np.array([2, 0]), spare=np.zeros(0))
-constexpr std::string_view archive = "504b03042d000000080000002100834ff182ffffffffffffffff05001400692e6e707901001000900000000000000048000000000000009bec17ea1b10c9c850c650ad9e925a9c5ca46ea5a06e9369a1aea3a09e965f54529498179f5f94920a12774bcc294e058a17672416a402f91a463a9a3a0ab50a14002e2606540000504b03042d00000008000000210036485b73ffffffffffffffff0900140073706172652e6e707901001000800000000000000044000000000000009bec17ea1b10c9c850c650ad9e925a9c5ca46ea5a06e9366a1aea3a09e965f54529498179f5f94920a12774bcc294e058a17672416a402f91a063a9a3a0ab50a14002e00504b01022d032d000000080000002100834ff1824800000090000000050000000000000000000000800100000000692e6e7079504b01022d032d00000008000000210036485b73440000008000000009000000000000000000000080017f00000073706172652e6e7079504b050600000000020002006a000000fe0000000000";
+constexpr std::string_view archive =
+    "504b03042d000000080000002100834ff182ffffffffffffffff05001400692e6e7079010010009000000000000000"
+    "48000000000000009bec17ea1b10c9c850c650ad9e925a9c5ca46ea5a06e9369a1aea3a09e965f54529498179f5f94"
+    "920a12774bcc294e058a17672416a402f91a463a9a3a0ab50a14002e2606540000504b03042d000000080000002100"
+    "36485b73ffffffffffffffff0900140073706172652e6e707901001000800000000000000044000000000000009bec"
+    "17ea1b10c9c850c650ad9e925a9c5ca46ea5a06e9366a1aea3a09e965f54529498179f5f94920a12774bcc294e058a"
+    "17672416a402f91a063a9a3a0ab50a14002e00504b01022d032d000000080000002100834ff1824800000090000000"
+    "050000000000000000000000800100000000692e6e7079504b01022d032d00000008000000210036485b7344000000"
+    "8000000009000000000000000000000080017f00000073706172652e6e7079504b050600000000020002006a000000"
+    "fe0000000000";
 
 struct ModelWorkspace : Workspace {
   ModelWorkspace() {
     Net net;
-    const std::string picked = net("Gather", {net.constant(host(Floats{10, 20, 30}, {3})), net.input("i", {-1}, DType::int64)});
+    const std::string picked = net("Gather", {net.constant(host(Floats{10, 20, 30}, {3})),
+                                              net.input("i", {-1}, DType::int64)});
     const std::string size = net("Abs", {picked});
     net.graph += field(1, Net::node("Neg", {size}, "out/y.0"));
     write("m.onnx", net.bytes({"out/y.0"}));
@@ -34,7 +44,7 @@ TEST_CASE_FIXTURE(ModelWorkspace, "run takes a model, with lists of the declared
   CHECK(output("run m.onnx i=in.npz:i --no-fuse") == printed);
   CHECK(wgk("run m.onnx in.npz").err == Contains("\"spare\" is no input"));
   run("run m.onnx in.npz -o out/y.0=y.npy");
-  CHECK(output("run Identity input=y.npy") == Contains("[-30.0000, -10.0000]"));
+  CHECK(output("run Identity x=y.npy") == Contains("[-30.0000, -10.0000]"));
 
   CHECK(refusal("run m.onnx") == Contains("missing input \"i\""));
   CHECK(refusal("run m.onnx j=[1]") == Contains("unknown input \"j\""));
@@ -50,7 +60,9 @@ TEST_CASE_FIXTURE(ModelWorkspace, "run takes a model, with lists of the declared
 }
 
 TEST_CASE_FIXTURE(ModelWorkspace, "explain and bench count a model's dispatches") {
-  const auto json = [&](const char* arguments) { return nlohmann::json::parse(output(arguments).c_str()); };
+  const auto json = [&](const char* arguments) {
+    return nlohmann::json::parse(output(arguments).c_str());
+  };
   CHECK(json("explain m.onnx i=[1] --json")["dispatches"] == 2);
   CHECK(json("explain m.onnx i=[1] --json --no-fuse")["dispatches"] == 3);
   CHECK(output("explain m.onnx i=random:int64:9") == Contains("Abs Neg"));

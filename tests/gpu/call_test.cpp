@@ -2,8 +2,6 @@
 
 namespace wgk::test {
 
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
-
 TEST_CASE("a general call takes attributes, arguments, tunables and optional outputs") {
   const Device gpu = new_device();
   const Kernel add = toy(gpu, "add");

@@ -40,17 +40,19 @@ TEST_CASE("a task runs as far as it can, and goes on only when its owner resumes
   task.state().resume();
   CHECK(trail.size() == 1);
   REQUIRE(!task.state().awaited().is_complete());
+  const auto finish = [&] { return api::wait(std::move(task)); };
   SUBCASE("to its result") {
     second.complete();
-    CHECK(api::wait(std::move(task)) == 2);
+    CHECK(finish() == 2);
   }
   SUBCASE("to its error") {
     second.complete(Error(ErrorCode::device_lost, "gone"));
-    check_throws(ErrorCode::device_lost, {"gone"}, [&] { api::wait(std::move(task)); });
+    check_throws(ErrorCode::device_lost, {"gone"}, finish);
   }
 }
 
-TEST_CASE("a refusal that comes late fails the work that was submitted after it, and depends on it") {
+TEST_CASE(
+    "a refusal that comes late fails the work that was submitted after it, and depends on it") {
   const auto range = [] { return gpu::Range{std::make_shared<gpu::Buffer>(), 0, 4}; };
   const gpu::Range refused = range();
   const gpu::Range derived = range();
@@ -60,7 +62,8 @@ TEST_CASE("a refusal that comes late fails the work that was submitted after it,
   gpu::Outcomes outcomes(staging);
   const Signal answer(Signal::Source::device);
   const auto work = [](std::vector<gpu::Range> reads, std::vector<gpu::Range> writes) {
-    return std::make_shared<const gpu::Work>(gpu::Work{.name = "Add", .reads = std::move(reads), .writes = std::move(writes)});
+    return std::make_shared<const gpu::Work>(
+        gpu::Work{.name = "Add", .reads = std::move(reads), .writes = std::move(writes)});
   };
   outcomes.add({.work = work({}, {refused, rewritten}), .answer = answer});
   outcomes.add({.work = work({refused}, {derived})});
@@ -78,7 +81,8 @@ TEST_CASE("a refusal that comes late fails the work that was submitted after it,
   CHECK_NOTHROW(outcomes.report());
 }
 
-TEST_CASE("shaders that compile side by side keep their errors from each other, and from other calls") {
+TEST_CASE(
+    "shaders that compile side by side keep their errors from each other, and from other calls") {
   const Application application;
   const Device gpu = Device::adopt(application.device());
   const Device other = Device::adopt(application.device());
@@ -88,7 +92,8 @@ TEST_CASE("shaders that compile side by side keep their errors from each other, 
     const Kernel add = toy(other, "add");
     bool is_right = true;
     while (!is_done) {
-      is_right &= add({.inputs = {{"x", upload_row(other, Floats{1, 2})}}}).at("y").read<float>() == Floats{2, 3};
+      is_right &= add({.inputs = {{"x", upload_row(other, Floats{1, 2})}}}).at("y").read<float>() ==
+                  Floats{2, 3};
     }
     return is_right;
   });
@@ -96,7 +101,8 @@ TEST_CASE("shaders that compile side by side keep their errors from each other, 
   std::vector<gpu::PipelinePtr> pipelines;
   pipelines.reserve(60);
   for (int index = 0; index < 60; ++index) {
-    pipelines.push_back(device->pipelines.get(shader(index % 2 == 0 ? fmt::format("_ = {};", index) : fmt::format("_ = missing{};", index))));
+    pipelines.push_back(device->pipelines.get(shader(
+        index % 2 == 0 ? fmt::format("_ = {};", index) : fmt::format("_ = missing{};", index))));
   }
   device.wait(device->pipelines.finish_compiles());
   is_done = true;
@@ -104,7 +110,8 @@ TEST_CASE("shaders that compile side by side keep their errors from each other, 
   for (std::size_t index = 0; index < pipelines.size(); ++index) {
     const Error* error = pipelines[index]->ready.error();
     REQUIRE((error != nullptr) == (index % 2 == 1));
-    CHECK((error == nullptr || std::string(error->what()).find(fmt::format("missing{}", index)) != std::string::npos));
+    CHECK((error == nullptr ||
+           std::string(error->what()).find(fmt::format("missing{}", index)) != std::string::npos));
   }
 }
 

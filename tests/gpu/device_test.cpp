@@ -30,7 +30,6 @@ TEST_CASE("options take limits and features away") {
 }
 
 TEST_CASE("bad options are refused by name") {
-  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
   check_throws(invalid, {"\"subgroups\""}, [] { new_device({.without = {"subgroup"}}); });
   check_throws(invalid, {"\"maxBufferSize\""},
                [] { new_device({.limits = {{"maxBuferSize", 1024}}}); });

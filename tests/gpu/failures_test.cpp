@@ -4,8 +4,6 @@
 namespace wgk::test {
 namespace {
 
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
-
 struct Adopted {
   Application application;
   Device gpu = Device::adopt(application.device(), application.adapter());

@@ -89,7 +89,6 @@ TEST_CASE("built-in operators take float16 without shader-f16") {
 }
 
 TEST_CASE("a typed function's errors name the operator and the value") {
-  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
   const Device gpu = new_device();
   const Tensor x = gpu.allocate(DType::float32, {2, 3});
   check_throws(invalid, {"Softmax", "axis", "5"}, [&] { softmax(x, {.axis = 5}); });

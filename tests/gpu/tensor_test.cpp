@@ -7,8 +7,6 @@
 namespace wgk::test {
 namespace {
 
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
-
 template <class T>
 void check_round_trip(const Device& gpu, std::uint64_t bytes) {
   using Limits = std::numeric_limits<T>;

@@ -25,6 +25,8 @@ using Floats = std::vector<float>;
 using Words = std::vector<std::uint32_t>;
 using Longs = std::vector<std::int64_t>;
 
+inline constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+
 inline Device new_device(DeviceOptions options = {}) {
   options.quiet = true;
   return Device(options);

@@ -35,8 +35,8 @@ std::string model() {
                  "\x00\x00\x20\x40\x80\x3F\x40\xC0\x01"s);
 }
 
-doctest::String refusal(const std::string& bytes, std::string_view name = "",
-                        ErrorCode code = ErrorCode::invalid_file) {
+doctest::String refusal_of_file(const std::string& bytes, std::string_view name = "",
+                                ErrorCode code = ErrorCode::invalid_file) {
   return failure(code, [&] { parse_safetensor(bytes, "m.safetensors", name); });
 }
 
@@ -55,22 +55,22 @@ TEST_CASE("a tensor is read by name, whatever else the file holds") {
 TEST_CASE("the name may be left out only where there is no choice") {
   CHECK(element_as_double(parse_safetensor(one_tensor("I8", "[1]", "[0, 1]", "\xFE"), "m", ""),
                           0) == -2);
-  CHECK(refusal(model()) == Contains("4 tensors; name one"));
-  CHECK(refusal(model(), "layer.wieght") == Contains("layer.weight"));
-  CHECK(refusal(file_of("{}")) == Contains("no tensor"));
+  CHECK(refusal_of_file(model()) == Contains("4 tensors; name one"));
+  CHECK(refusal_of_file(model(), "layer.wieght") == Contains("layer.weight"));
+  CHECK(refusal_of_file(file_of("{}")) == Contains("no tensor"));
 }
 
 TEST_CASE("types that WebGPU lacks are named") {
   const std::string file = one_tensor("F64", "[]", "[0, 8]", "\0\0\0\0\0\0\xF8\x3F"s);
-  CHECK(refusal(file) == Contains("--cast"));
+  CHECK(refusal_of_file(file) == Contains("--cast"));
   CHECK(element_as_double(parse_safetensor(file, "m", "", {.cast = DType::float16}), 0) == 1.5);
-  CHECK(refusal(model(), "layer.fp8") == Contains("F8_E4M3"));
+  CHECK(refusal_of_file(model(), "layer.fp8") == Contains("F8_E4M3"));
 }
 
 TEST_CASE("white space may come before the header") {
   const std::string header = R"({"t": {"dtype": "U8", "shape": [], "data_offsets": [0, 1]}})";
   CHECK(element_as_double(parse_safetensor(file_of(" \t\r\n" + header, "\7"), "m", ""), 0) == 7);
-  CHECK(refusal(file_of(" []")) == Contains("not a safetensors file"));
+  CHECK(refusal_of_file(file_of(" []")) == Contains("not a safetensors file"));
 }
 
 TEST_CASE("every byte belongs to one tensor, whichever is read") {
@@ -81,29 +81,32 @@ TEST_CASE("every byte belongs to one tensor, whichever is read") {
                    data);
   };
   CHECK(parse_safetensor(beside("F4", "[2, 3]", "abc"), "m", "a").shape == Shape{2});
-  CHECK(refusal(beside("U8", "[0, 2]", "ab"), "a") == Contains("overlaps another"));
-  CHECK(refusal(beside("U8", "[1, 3]", "abc"), "a") == Contains("\"b\" overlaps another"));
-  CHECK(refusal(beside("U8", "[3, 5]", "abcde"), "a") == Contains("\"b\" follows a gap"));
-  CHECK(refusal(beside("U8", "[2, 4]", "abcdef"), "a") == Contains("last 2 bytes belong to no"));
-  CHECK(refusal(beside("U8", "[2, 4]", "abc"), "a") == Contains("cut short"));
-  CHECK(refusal(beside("U16", "[2, 4]", "abcd"), "a") == Contains("needs 4 bytes"));
-  CHECK(refusal(file_of(R"({"__metadata__": {"step": 1}})")) == Contains("object of strings"));
+  CHECK(refusal_of_file(beside("U8", "[0, 2]", "ab"), "a") == Contains("overlaps another"));
+  CHECK(refusal_of_file(beside("U8", "[1, 3]", "abc"), "a") == Contains("\"b\" overlaps another"));
+  CHECK(refusal_of_file(beside("U8", "[3, 5]", "abcde"), "a") == Contains("\"b\" follows a gap"));
+  CHECK(refusal_of_file(beside("U8", "[2, 4]", "abcdef"), "a") ==
+        Contains("last 2 bytes belong to no"));
+  CHECK(refusal_of_file(beside("U8", "[2, 4]", "abc"), "a") == Contains("cut short"));
+  CHECK(refusal_of_file(beside("U16", "[2, 4]", "abcd"), "a") == Contains("needs 4 bytes"));
+  CHECK(refusal_of_file(file_of(R"({"__metadata__": {"step": 1}})")) ==
+        Contains("object of strings"));
 }
 
 TEST_CASE("a damaged file is refused before anything is allocated") {
-  CHECK(refusal("version https://git-lfs.github.com/spec/v1\n") == Contains("git lfs pull"));
-  CHECK(refusal("\x93NUMPY and the rest") == Contains("not a safetensors file"));
-  CHECK(refusal(length_field(max_safetensors_header_bytes + 1) + "{}", "",
-                ErrorCode::limit_exceeded) == Contains("16777216"));
-  CHECK(refusal(file_of(R"({"t": 5})")) == Contains("lacks a valid"));
-  CHECK(refusal(one_tensor("F32", "[-1]", "[0, 4]")) == Contains("lacks a valid"));
-  CHECK(refusal(one_tensor("F32", "[1]", "[4, 0]")) == Contains("lacks a valid"));
-  CHECK(refusal(one_tensor("F32", "[2]", "[0, 4]", "abcd")) == Contains("needs 8 bytes"));
-  CHECK(refusal(one_tensor("U8", "[1000000000000]", "[0, 1000000000000]")) ==
+  CHECK(refusal_of_file("version https://git-lfs.github.com/spec/v1\n") ==
+        Contains("git lfs pull"));
+  CHECK(refusal_of_file("\x93NUMPY and the rest") == Contains("not a safetensors file"));
+  CHECK(refusal_of_file(length_field(max_safetensors_header_bytes + 1) + "{}", "",
+                        ErrorCode::limit_exceeded) == Contains("16777216"));
+  CHECK(refusal_of_file(file_of(R"({"t": 5})")) == Contains("lacks a valid"));
+  CHECK(refusal_of_file(one_tensor("F32", "[-1]", "[0, 4]")) == Contains("lacks a valid"));
+  CHECK(refusal_of_file(one_tensor("F32", "[1]", "[4, 0]")) == Contains("lacks a valid"));
+  CHECK(refusal_of_file(one_tensor("F32", "[2]", "[0, 4]", "abcd")) == Contains("needs 8 bytes"));
+  CHECK(refusal_of_file(one_tensor("U8", "[1000000000000]", "[0, 1000000000000]")) ==
         Contains("cut short"));
   const std::string whole = one_tensor("F32", "[1]", "[0, 4]", "abcd");
   for (std::size_t length = 0; length < whole.size(); ++length) {
-    CHECK(refusal(whole.substr(0, length)) == Contains("cut short"));
+    CHECK(refusal_of_file(whole.substr(0, length)) == Contains("cut short"));
   }
 }
 

@@ -6,17 +6,22 @@
 #include <cmath>
 #include <random>
 
+#include "../gpu/toys.hpp"
 #include "core/elements.hpp"
 #include "core/storage.hpp"
-#include "../gpu/toys.hpp"
 
 namespace wgk::test {
 
 inline std::string varint(std::uint64_t value) {
-  return value < 0x80 ? std::string(1, static_cast<char>(value)) : static_cast<char>(value | 0x80U) + varint(value >> 7U);
+  return value < 0x80 ? std::string(1, static_cast<char>(value))
+                      : static_cast<char>(value | 0x80U) + varint(value >> 7U);
 }
-inline std::string number_field(std::uint64_t number, std::int64_t value) { return varint(number << 3U) + varint(static_cast<std::uint64_t>(value)); }
-inline std::string field(std::uint64_t number, const std::string& bytes) { return varint(number << 3U | 2U) + varint(bytes.size()) + bytes; }
+inline std::string number_field(std::uint64_t number, std::int64_t value) {
+  return varint(number << 3U) + varint(static_cast<std::uint64_t>(value));
+}
+inline std::string field(std::uint64_t number, const std::string& bytes) {
+  return varint(number << 3U | 2U) + varint(bytes.size()) + bytes;
+}
 
 template <class T>
 HostTensor host(const std::vector<T>& values, Shape shape) {
@@ -42,7 +47,9 @@ class Net {
     for (const std::int64_t size : shape) {
       dimensions += field(1, size < 0 ? field(2, "n") : number_field(1, size));
     }
-    graph += field(11, field(1, name) + field(2, field(1, number_field(1, onnx_code(dtype)) + field(2, dimensions))));
+    graph +=
+        field(11, field(1, name) +
+                      field(2, field(1, number_field(1, onnx_code(dtype)) + field(2, dimensions))));
     return name;
   }
 
@@ -56,19 +63,29 @@ class Net {
 
   std::string constant(const HostTensor& tensor) {
     const std::string name = fresh();
-    graph += field(5, tensor_head(name, tensor.dtype, tensor.shape) + field(9, {reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()}));
+    graph += field(
+        5, tensor_head(name, tensor.dtype, tensor.shape) +
+               field(9, {reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()}));
     return name;
   }
-  std::string weight(Shape shape, DType dtype = DType::float32) { return constant(noise(std::move(shape), count_, dtype)); }
-  std::string real(float number, DType dtype = DType::float32) { return constant(cast(host(Floats{number}, {}), dtype)); }
-  std::string integers(const Longs& numbers) { return constant(host(numbers, {std::ssize(numbers)})); }
+  std::string weight(Shape shape, DType dtype = DType::float32) {
+    return constant(noise(std::move(shape), count_, dtype));
+  }
+  std::string real(float number, DType dtype = DType::float32) {
+    return constant(cast(host(Floats{number}, {}), dtype));
+  }
+  std::string integers(const Longs& numbers) {
+    return constant(host(numbers, {std::ssize(numbers)}));
+  }
 
   static std::string attribute(const std::string& name, const Value& value) {
     std::string text = field(1, name);
     if (const auto* integer = std::get_if<std::int64_t>(&value.data())) {
       text += number_field(3, *integer) + number_field(20, 2);
     } else if (const auto* real = std::get_if<double>(&value.data())) {
-      text += '\x15' + std::string(std::bit_cast<std::array<char, 4>>(static_cast<float>(*real)).data(), 4) + number_field(20, 1);
+      text += '\x15' +
+              std::string(std::bit_cast<std::array<char, 4>>(static_cast<float>(*real)).data(), 4) +
+              number_field(20, 1);
     } else {
       for (const Value& item : std::get<Value::List>(value.data())) {
         text += number_field(8, std::get<std::int64_t>(item.data()));
@@ -78,7 +95,8 @@ class Net {
     return field(5, text);
   }
 
-  static std::string node(const std::string& op, const Names& inputs, const std::string& output, const Values& attributes = {}) {
+  static std::string node(const std::string& op, const Names& inputs, const std::string& output,
+                          const Values& attributes = {}) {
     std::string text = field(4, op) + field(2, output);
     for (const std::string& input : inputs) {
       text += field(1, input);
@@ -89,7 +107,8 @@ class Net {
     return text;
   }
 
-  std::string operator()(const std::string& op, const Names& inputs, const Values& attributes = {}) {
+  std::string operator()(const std::string& op, const Names& inputs,
+                         const Values& attributes = {}) {
     const std::string name = fresh();
     graph += field(1, node(op, inputs, name, attributes));
     return name;

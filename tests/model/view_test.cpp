@@ -36,10 +36,15 @@ View random_view(std::int64_t count, std::mt19937& random) {
   const std::size_t axis = random() % 4;
   const std::int64_t length = view.shape[axis];
   switch (random() % 4) {
-    case 0: return view.sliced(axis, length - 1, length, -1);
-    case 1: return view.sliced(axis, length / 2, (length + 3) / 4, length > 2 ? 2 : 1);
-    case 2: view.shape[axis] = length == 1 ? 3 : length; return view;
-    default: return view;
+    case 0:
+      return view.sliced(axis, length - 1, length, -1);
+    case 1:
+      return view.sliced(axis, length / 2, (length + 3) / 4, length > 2 ? 2 : 1);
+    case 2:
+      view.shape[axis] = length == 1 ? 3 : length;
+      return view;
+    default:
+      return view;
   }
 }
 
@@ -53,7 +58,8 @@ TEST_CASE("a view of a view picks the same elements, and collapsing keeps them")
     const View outer = random_view(inner.count(), random);
     const Ints under = positions(inner);
     Ints wanted = positions(outer);
-    std::ranges::transform(wanted, wanted.begin(), [&](std::int64_t index) { return under.at(index); });
+    std::ranges::transform(wanted, wanted.begin(),
+                           [&](std::int64_t index) { return under.at(index); });
     if (std::optional<View> both = outer.over(inner)) {
       ++composed;
       REQUIRE(positions(*both) == wanted);

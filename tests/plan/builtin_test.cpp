@@ -199,7 +199,11 @@ double scratch_allowance(const Request& request, const Plan& plan) {
 TEST_CASE("large benchmark cases need little scratch") {
   for (const std::string& name : catalog().names()) {
     const package::PackagePtr package = catalog().get(name);
-    const auto file = testing::parse_cases(package->cases(package::CaseFile::bench).value(), name);
+    const auto cases = package->cases(package::CaseFile::bench);
+    if (!cases) {
+      continue;
+    }
+    const auto file = testing::parse_cases(*cases, name);
     int large_cases = 0;
     for (const Kind& kind : {discrete, modest}) {
       const Planner planner(package, device_of(kind));

@@ -24,7 +24,8 @@ constexpr std::string_view refusing = R"j({
 std::string explained(const Planner& planner, const Request& request) {
   std::string text;
   for (const Verdict& verdict : planner.explain(request)) {
-    text += fmt::format("{} {}: {}\n", verdict.variant, to_string(verdict.status), verdict.reason);
+    text +=
+        fmt::format("{} {}: {}\n", verdict.variant, status_name(verdict.status), verdict.reason);
   }
   return text;
 }

@@ -13,7 +13,7 @@ namespace wgk::plan::test {
 namespace {
 
 using Names = std::set<std::string>;
-using Kind = jinja::Node::Kind;
+using NodeKind = jinja::Node::Kind;
 
 // Type variables and DISPATCH_FOLD_WIDTH begin with a capital.
 bool is_built_in(const std::string& name) {
@@ -27,11 +27,11 @@ bool is_built_in(const std::string& name) {
 void collect(const jinja::Node& node, Names& bound, Names& reads);
 
 void bind(const jinja::Node& target, Names& bound, Names& reads) {
-  if (target.kind == Kind::tuple) {
+  if (target.kind == NodeKind::tuple) {
     for (const jinja::Node& part : target.children) {
       bind(part, bound, reads);
     }
-  } else if (target.kind == Kind::member) {
+  } else if (target.kind == NodeKind::member) {
     collect(target, bound, reads);
   } else {
     bound.emplace(target.name().text);
@@ -46,19 +46,19 @@ void collect_children(const jinja::Node& node, std::size_t first, Names& bound, 
 
 void collect(const jinja::Node& node, Names& bound, Names& reads) {
   const auto& children = node.children;
-  if (node.kind == Kind::variable) {
+  if (node.kind == NodeKind::variable) {
     if (const std::string name(node.name().text); !bound.contains(name) && !is_built_in(name)) {
       reads.insert(name);
     }
-  } else if (node.kind == Kind::assignment || node.kind == Kind::assignment_block) {
+  } else if (node.kind == NodeKind::assignment || node.kind == NodeKind::assignment_block) {
     collect(children[1], bound, reads);
     bind(children[0], bound, reads);
-  } else if (node.kind == Kind::loop) {
+  } else if (node.kind == NodeKind::loop) {
     collect(children[1], bound, reads);
     Names inside = bound;
     bind(children[0], inside, reads);
     collect_children(node, 2, inside, reads);
-  } else if (node.kind == Kind::macro) {
+  } else if (node.kind == NodeKind::macro) {
     bound.emplace(node.name().text);
     Names inside = bound;
     for (std::size_t i = 1; i < children.size(); ++i) {
@@ -67,7 +67,7 @@ void collect(const jinja::Node& node, Names& bound, Names& reads) {
     collect_children(node, 0, inside, reads);
   } else {
     // What is called by name is a helper or a macro.
-    const bool calls_name = node.kind == Kind::call && children[0].kind == Kind::variable;
+    const bool calls_name = node.kind == NodeKind::call && children[0].kind == NodeKind::variable;
     collect_children(node, calls_name ? 1 : 0, bound, reads);
   }
 }

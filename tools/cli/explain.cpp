@@ -58,7 +58,7 @@ Value to_record(const Explanation& it, bool with_wgsl) {
   Value::List variants;
   for (const plan::Verdict& verdict : it.verdicts) {
     variants.emplace_back(Value::Record{{"id", verdict.variant},
-                                        {"status", std::string(to_string(verdict.status))},
+                                        {"status", std::string(status_name(verdict.status))},
                                         {"reason", verdict.reason}});
   }
   return Value::Record{{"operator", it.op},
@@ -72,7 +72,7 @@ Value to_record(const Explanation& it, bool with_wgsl) {
                        {"variants", variants}};
 }
 
-void print_section(std::string_view title, const std::vector<std::vector<std::string>>& rows) {
+void print_titled(std::string_view title, const std::vector<std::vector<std::string>>& rows) {
   fmt::print("\n{}:{}\n", title, rows.empty() ? " none" : "");
   print_table(rows, "  ");
 }
@@ -96,21 +96,21 @@ void print_text(const Explanation& it, const Options& options) {
     rows.push_back({port.name, direction(port), std::string(to_string(port.type.dtype)),
                     to_string(port.type.shape), bytes_text(port.bytes)});
   }
-  print_section("Tensors", std::exchange(rows, {}));
+  print_titled("Tensors", std::exchange(rows, {}));
   for (const plan::Pass& pass : it.plan.passes) {
     rows.push_back({pass.name, pass.shader,
                     fmt::format("{} workgroups", fmt::join(pass.workgroups, "x")),
                     fmt::format("binds {}", fmt::join(binding_names(pass), ", "))});
   }
-  print_section("Passes", std::exchange(rows, {}));
+  print_titled("Passes", std::exchange(rows, {}));
   for (const plan::Scratch& buffer : it.plan.scratch) {
     rows.push_back({buffer.id, bytes_text(buffer.bytes), buffer.zero_init ? "cleared" : ""});
   }
-  print_section("Scratch", std::exchange(rows, {}));
+  print_titled("Scratch", std::exchange(rows, {}));
   for (const plan::Verdict& verdict : it.verdicts) {
-    rows.push_back({verdict.variant, std::string(to_string(verdict.status)), verdict.reason});
+    rows.push_back({verdict.variant, std::string(status_name(verdict.status)), verdict.reason});
   }
-  print_section("Variants, highest priority first", rows);
+  print_titled("Variants, highest priority first", rows);
   if (options.wgsl) {
     for (const plan::Pass& pass : it.plan.passes) {
       fmt::print("\n// Pass {}, from {}\n{}\n", pass.name, pass.shader, pass.wgsl);

@@ -75,8 +75,9 @@ double wall_time(const ModelCall& call, const Model& model) {
   using Clock = std::chrono::steady_clock;
   std::map<std::string, HostTensor> results;
   std::vector<double> seconds;
-  for (double total = 0; seconds.size() < least_runs || total < wall_seconds;
-       total += seconds.back()) {
+  const Clock::time_point first = Clock::now();
+  while (seconds.size() < least_runs ||
+         Clock::now() - first < std::chrono::duration<double>(wall_seconds)) {
     const Clock::time_point start = Clock::now();
     for (const auto& [name, output] : model.run(call.upload(model.device()))) {
       if (const auto kept = results.find(name); kept == results.end()) {

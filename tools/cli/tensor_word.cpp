@@ -28,7 +28,7 @@ HostTensor read_npz_array(const std::string& file, const std::string& name,
   std::vector<std::string> names;
   for (const auto& [key, bytes] : read_npz(file)) {
     if (key == name) {
-      return io::parse_npy(bytes, file + ':' + name, options);
+      return io::parse_npy(bytes, fmt::format("{}:{}", file, name), options);
     }
     names.push_back(key);
   }
@@ -109,7 +109,8 @@ std::map<std::string, std::string> read_npz(const std::string& path) {
   std::uint64_t total = 0;
   zip_stat_t entry;
   for (zip_uint64_t index = 0; zip_stat_index(archive.get(), index, 0, &entry) == 0; ++index) {
-    if (entry.size > max_npz_bytes || (total += entry.size) > max_npz_bytes) {
+    total += std::min<std::uint64_t>(entry.size, max_npz_bytes + 1);
+    if (total > max_npz_bytes) {
       fail(ErrorCode::limit_exceeded, "{} holds over {} bytes", path, max_npz_bytes);
     }
     const std::string_view name = entry.name;

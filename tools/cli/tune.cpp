@@ -14,7 +14,7 @@
 namespace wgk::cli {
 namespace {
 
-constexpr double default_batch_ms = 3;
+constexpr double tuning_batch_ms = 3;
 
 /// What earlier runs saved is kept. A file that does not fit is never overwritten.
 plan::Profile open_profile(const std::string& file, const DeviceInfo& device) {
@@ -34,7 +34,7 @@ class TuneRun {
       : options_(options),
         total_(job_count(operators)),
         name_width_(name_width(operators)),
-        rig_(rig_options(options, default_batch_ms)) {
+        rig_(rig_options(options, tuning_batch_ms)) {
     // A file that cannot take the results fails now, and not after the search.
     StagedFiles().add(options.destination, "");
     const UpdateLock lock(options.destination);

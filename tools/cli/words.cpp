@@ -37,11 +37,7 @@ DType parse_type(std::string_view name) {
   if (name == "float64") {
     fail(ErrorCode::unsupported, "WebGPU has no float64; use float32");
   }
-  std::vector<std::string> names;
-  for (int i = 0; i < static_cast<int>(dtype_count); ++i) {
-    names.emplace_back(to_string(static_cast<DType>(i)));
-  }
-  throw Error(ErrorCode::invalid_argument, unknown_name("type", name, names));
+  throw Error(ErrorCode::invalid_argument, unknown_name("type", name, dtype_names()));
 }
 
 Value parse_value(std::string_view name, std::string_view text) {

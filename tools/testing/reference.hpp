@@ -1,10 +1,13 @@
 #pragma once
 
+#include <limits>
 #include <string_view>
 
 #include "testing/compare.hpp"
 
 namespace wgk::testing {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Whether there is a reference for an operator, by its full name: "ai.onnx.Softmax".
 bool has_reference(std::string_view operator_id);

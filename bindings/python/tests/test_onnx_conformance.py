@@ -42,7 +42,8 @@ def test_the_rounded_case_gives_its_answer_when_nothing_is_fused():
     (case,) = (case for case in load_model_tests(kind="node") if case.name == ROUNDED)
     model = wgk.Model(case.model.SerializeToString(), fuse=False)
     for inputs, (wanted,) in case.data_sets:
-        (got,) = model.run({port.name: x for port, x in zip(model.inputs, inputs, strict=True)}).values()
+        feeds = {port.name: x for port, x in zip(model.inputs, inputs, strict=True)}
+        (got,) = model.run(feeds).values()
         np.testing.assert_allclose(got.numpy(), wanted, case.rtol, case.atol)
 
 

@@ -104,7 +104,8 @@ void count_compiles(WGPUDevice device, int change) {
   if (scopes.compiles == 0) {
     push_scopes(device);
   }
-  if ((scopes.compiles += change) == 0) {
+  scopes.compiles += change;
+  if (scopes.compiles == 0) {
     pop_scopes(device);
   }
 }

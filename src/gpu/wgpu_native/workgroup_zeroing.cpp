@@ -56,15 +56,15 @@ std::string_view text_of(Tokens tokens) {
 }
 
 /// A struct's member, a parameter or a variable.
-struct Declaration {
+struct TypedName {
   std::string_view name;
   Tokens type;
   bool is_invocation_index = false;
 };
 
 // `@attribute name: type, ...`. Types hold commas too, so the colons tell the items apart.
-std::vector<Declaration> declarations_in(Tokens list) {
-  std::vector<Declaration> found;
+std::vector<TypedName> declarations_in(Tokens list) {
+  std::vector<TypedName> found;
   for (Tokens head; !(head = before(list, ":")).empty() && head.size() < list.size();) {
     list = after(list, head.size() + 1);
     const Tokens tail = before(list, ":");
@@ -119,7 +119,7 @@ class Module {
       insert_after(signature_[2], "@builtin(local_invocation_index) wgk_index: u32, ");
     }
     std::string body;
-    for (const Declaration& variable : variables_) {
+    for (const TypedName& variable : variables_) {
       zero(body, std::string(variable.name), variable.type, 0, false);
     }
     return text + fmt::format("\nfn wgk_zero(wgk_index: u32) {{\nlet wgk_threads = {};\n{}}}\n",
@@ -136,19 +136,19 @@ class Module {
   }
 
   // Null unless the type is a struct.
-  [[nodiscard]] const std::vector<Declaration>* members_of(Tokens type) const {
+  [[nodiscard]] const std::vector<TypedName>* members_of(Tokens type) const {
     const auto found = structs_.find(text_of(type));
     return found == structs_.end() ? nullptr : &found->second;
   }
 
   // Empty if `main` does not take it. A built-in may be asked for only once.
   [[nodiscard]] std::string invocation_index() const {
-    for (const Declaration& parameter : declarations_in(before(after(signature_, 3), ")"))) {
+    for (const TypedName& parameter : declarations_in(before(after(signature_, 3), ")"))) {
       if (parameter.is_invocation_index) {
         return std::string(parameter.name);
       }
       if (const auto* members = members_of(resolved(parameter.type))) {
-        const auto member = std::ranges::find_if(*members, &Declaration::is_invocation_index);
+        const auto member = std::ranges::find_if(*members, &TypedName::is_invocation_index);
         if (member != members->end()) {
           return fmt::format("{}.{}", parameter.name, member->name);
         }
@@ -185,7 +185,7 @@ class Module {
       zero(out, fmt::format("{}[wgk_{}]", place, depth), arguments.first(comma), depth + 1, true);
       out += "}\n";
     } else if (const auto* members = members_of(type)) {
-      for (const Declaration& member : *members) {
+      for (const TypedName& member : *members) {
         zero(out, fmt::format("{}.{}", place, member.name), member.type, depth + 1, is_shared_out);
       }
     } else {
@@ -196,9 +196,9 @@ class Module {
     }
   }
 
-  std::vector<Declaration> variables_;
+  std::vector<TypedName> variables_;
   std::map<std::string_view, Tokens> aliases_;
-  std::map<std::string_view, std::vector<Declaration>> structs_;
+  std::map<std::string_view, std::vector<TypedName>> structs_;
   Tokens signature_;  ///< From `fn main` to its opening brace.
   Tokens workgroup_size_;
 };

@@ -2,14 +2,13 @@
 
 #include "core/elements.hpp"
 #include "core/fail.hpp"
+#include "testing/reference.hpp"
 #include "testing/reference/families.hpp"
 #include "testing/reference/fold.hpp"
 #include "testing/reference/folds.hpp"
 
 namespace wgk::testing {
 namespace {
-
-constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// A fold of one number, where `lift` makes an element into a term.
 template <class T, class Lift, class Combine>

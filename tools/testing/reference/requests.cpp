@@ -13,7 +13,6 @@ namespace {
 
 using Kind = Data::Kind;
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 
 Shape random_shape(Dice& dice, std::size_t rank, std::int64_t most_size_bits) {
