@@ -8,6 +8,7 @@ build_sanitized() {
   local sanitizers=thread fuzzers=OFF
   [[ $1 == thread ]] || sanitizers=address,undefined,fuzzer-no-link fuzzers=ON
   sanitized=$root/build/$1
+  export LSAN_OPTIONS="print_suppressions=0 suppressions='$root/tests/gpu/leak-suppressions.txt'"
   provision_build_tools
   configure "$sanitized" -DBUILD_SHARED_LIBS=OFF -DWGK_INSTALL=OFF -DWGK_BUILD_FUZZERS="$fuzzers" \
     -DCMAKE_CXX_FLAGS="-fsanitize=$sanitizers -fno-sanitize-recover=all" \

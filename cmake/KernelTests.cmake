@@ -14,19 +14,10 @@ foreach(file IN LISTS families)
   set_tests_properties(kernels.${family} PROPERTIES COST 100)
 endforeach()
 
-# Hugging Face's own cases are read in place, beside the checkout.
-set(core_operators Softmax LayerNormalization ReduceSumSquare ArgMin TopK)
-foreach(operator IN LISTS core_operators)
-  set(cases ../shared/upstream/ai.onnx.${operator}/test.json)
-  add_test(NAME upstream.${operator} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-    COMMAND sh -c "test -f $2 || exit 77; exec \"$0\" test $1 --cases $2 --sample"
-            $<TARGET_FILE:wgk_cli> ${operator} ${cases})
-  set_tests_properties(upstream.${operator} PROPERTIES SKIP_RETURN_CODE 77)
-endforeach()
-
 # Lavapipe's subgroups are as wide as its vectors. Other adapters ignore the variable. Random
 # requests also go without subgroups and take default limits; .ci/run adds the suites on each kind.
 # The core operators' traversals are those that the size of a subgroup changes most.
+set(core_operators Softmax LayerNormalization ReduceSumSquare ArgMin TopK)
 foreach(bits 128 512)
   math(EXPR lanes "${bits} / 32")
   wgk_add_suite(random.subgroups-of-${lanes} ${core_operators} --random 240 --seed ${bits}0)

@@ -64,7 +64,7 @@ TEST_CASE("in a family, a branch for another operator draws a warning only if it
   CHECK(found[1].ends_with(R"(did you mean "width"?)"));
 }
 
-TEST_CASE("no built-in operator draws a warning") {
+TEST_CASE("no built-in operator draws a warning" * doctest::test_suite("catalog")) {
   const Catalog catalog = Catalog::builtin();
   for (const std::string& name : catalog.names()) {
     CHECK_MESSAGE(warnings(*catalog.get(name)) == "", name);

@@ -10,6 +10,7 @@
 #include "plan/workgroup_usage.hpp"
 #include "testing/random.hpp"
 #include "testing/random_case.hpp"
+#include "testing/reference.hpp"
 
 namespace wgk::plan::test {
 namespace {
@@ -196,14 +197,13 @@ double scratch_allowance(const Request& request, const Plan& plan) {
   return 0.02 + (8 * results / static_cast<double>(plan.ports.at(0).bytes));
 }
 
-TEST_CASE("large benchmark cases need little scratch") {
+TEST_CASE("large benchmark cases of the operators along axes need little scratch") {
   for (const std::string& name : catalog().names()) {
     const package::PackagePtr package = catalog().get(name);
-    const auto cases = package->cases(package::CaseFile::bench);
-    if (!cases) {
+    if (!testing::has_reference(package->id())) {
       continue;
     }
-    const auto file = testing::parse_cases(*cases, name);
+    const auto file = testing::parse_cases(package->cases(package::CaseFile::bench).value(), name);
     int large_cases = 0;
     for (const Kind& kind : {discrete, modest}) {
       const Planner planner(package, device_of(kind));

@@ -108,7 +108,8 @@ TEST_CASE("a template reads the names that it does not set") {
   CHECK_FALSE(names_listed("{# Nothing. #}{# Reads: a #}").has_value());
 }
 
-TEST_CASE("every built-in template lists the names that it reads") {
+TEST_CASE("every built-in template lists the names that it reads" *
+          doctest::test_suite("catalog")) {
   int templates = 0;
   for (const auto& file :
        std::filesystem::recursive_directory_iterator(WGK_SOURCE_DIR "/kernels")) {
