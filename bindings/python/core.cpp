@@ -201,7 +201,9 @@ Tensors run(const Kernel& kernel, const nb::dict& values, std::vector<std::strin
 std::vector<std::string> accepting_variants(const Kernel& kernel, const nb::dict& values,
                                             const std::vector<std::string>& wanted) {
   const Call call = call_of(kernel, values);
-  plan::Request request{.attributes = call.attributes, .arguments = call.arguments};
+  plan::Request request;
+  request.attributes = call.attributes;
+  request.arguments = call.arguments;
   for (const auto& [name, tensor] : call.inputs) {
     request.inputs[name] = {tensor.dtype(), tensor.shape()};
   }

@@ -1,5 +1,6 @@
 // The calls that the page makes: export.mjs plans them, and index.html runs them.
 
+/** @type {Record<string, number[] | number[][]>} */
 export const inputs = {
   x: [
     [1, 2, 3, 4],
@@ -7,15 +8,14 @@ export const inputs = {
   ],
   scale: [1, 1, 2, 2],
 };
-const parameters = { axis: 1, axes: [1], k: 2 };
+const x = `x=${JSON.stringify(inputs.x)}`;
 
-/** The NAME=VALUE words for one entry of `wgk list --json`. */
-export function wordsFor(operator) {
-  const names = [
-    ...Object.keys({ ...operator.inputs, ...operator.attributes }),
-    ...operator.arguments,
-  ];
-  return Object.entries({ ...inputs, ...parameters })
-    .filter(([name]) => names.includes(name))
-    .map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-}
+/** Each operator's words on the command line. */
+export const calls = {
+  Softmax: [x, "axis=1"],
+  LayerNormalization: [x, `scale=${JSON.stringify(inputs.scale)}`],
+  ReduceSumSquare: [x, "axes=[1]"],
+  ArgMin: [x, "axis=1"],
+  TopK: [x, "k=2"],
+  Gelu: [x],
+};

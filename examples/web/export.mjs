@@ -1,22 +1,27 @@
-// Exports one call of each operator into plans/, for index.html.
+// Exports the calls of calls.mjs into plans/, for index.html.
 // Usage: node export.mjs [WGK_PROGRAM]
 import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
-import { wordsFor } from "./calls.mjs";
+import { calls } from "./calls.mjs";
 
-const path = (name) => fileURLToPath(new URL(name, import.meta.url));
-const wgk = (...words) => execFileSync(process.argv[2] ?? path("../../wgk"), words);
+const path = (/** @type {string} */ name) => fileURLToPath(new URL(name, import.meta.url));
+const wgk = process.argv[2] ?? path("../../wgk");
 
 mkdirSync(path("plans"), { recursive: true });
 // An empty description is of the least that WebGPU guarantees, so the plans run in any browser.
 const device = path("plans/device.json");
 writeFileSync(device, "{}\n");
 
-const operators = JSON.parse(wgk("list", "--json"));
-for (const operator of operators) {
-  const folder = path(`plans/${operator.name}`);
-  wgk("export", operator.name, ...wordsFor(operator), "--device", device, "-o", folder);
+for (const [operator, words] of Object.entries(calls)) {
+  execFileSync(wgk, [
+    "export",
+    operator,
+    ...words,
+    "--device",
+    device,
+    "-o",
+    path(`plans/${operator}`),
+  ]);
 }
-writeFileSync(path("plans/operators.json"), JSON.stringify(operators.map(({ name }) => name)));

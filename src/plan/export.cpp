@@ -48,10 +48,14 @@ Json describe_buffers(const Plan& plan) {
                        {"shape", port.type.shape}});
   }
   for (const Scratch& scratch : plan.scratch) {
+    const bool is_alarm = scratch.id == alarm_id;
     buffers.push_back({{"name", scratch.id},
                        {"role", "scratch"},
                        {"bytes", scratch.bytes},
-                       {"zeroInit", scratch.zero_init}});
+                       {"zeroInit", scratch.zero_init || is_alarm}});
+    if (is_alarm) {
+      buffers.back()["alarm"] = true;
+    }
   }
   return buffers;
 }

@@ -119,12 +119,12 @@ Programs::Programs(package::PackagePtr package, const DeviceInfo& info)
   identity_ = fmt::format("{}:", ++made);
 }
 
-std::shared_ptr<Programs> Programs::of(Context& context, package::PackagePtr package) {
+std::shared_ptr<Programs> Programs::of(Context& context, const package::PackagePtr& package) {
   const std::string key = fmt::to_string(fmt::ptr(package.get()));
   const auto* known = context.loaded.find(key);
-  return known != nullptr ? *known
-                          : context.loaded.insert(
-                                key, std::make_shared<Programs>(std::move(package), context.info));
+  return known != nullptr
+             ? *known
+             : context.loaded.insert(key, std::make_shared<Programs>(package, context.info));
 }
 
 Task<ProgramPtr> Programs::get(Context& context, const Call& call) {

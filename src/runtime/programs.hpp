@@ -39,7 +39,7 @@ class Programs {
   Programs(package::PackagePtr package, const DeviceInfo& info);
 
   /// The one that a device keeps for a package. This and the next two need the context's mutex.
-  static std::shared_ptr<Programs> of(Context& context, package::PackagePtr package);
+  static std::shared_ptr<Programs> of(Context& context, const package::PackagePtr& package);
   Task<ProgramPtr> get(Context& context, const Call& call);
   /// As the device's profile chooses.
   [[nodiscard]] plan::Request tuned(const Context& context, plan::Request request) const;

@@ -8,7 +8,7 @@ import { createServer } from "node:http";
 import { basename, delimiter, extname, join } from "node:path";
 import { test } from "node:test";
 
-import { wordsFor } from "../../examples/web/calls.mjs";
+import { calls } from "../../examples/web/calls.mjs";
 import { importOrSkip, run, runJson, skip, temporaryFolder } from "./support.mjs";
 
 const [build, screenshot] = process.argv.slice(2);
@@ -32,7 +32,7 @@ async function serve(folder) {
   return server;
 }
 
-test("the example page shows every operator's result", async (context) => {
+test("the example page shows each call's result", async (context) => {
   const site = temporaryFolder();
   cpSync(new URL("../../examples/web", import.meta.url), site, {
     recursive: true,
@@ -53,8 +53,7 @@ test("the example page shows every operator's result", async (context) => {
 
   assert.match(await load(), /is missing: run node examples\/web\/export.mjs/);
   run(process.execPath, join(site, "export.mjs"), wgk);
-  const operators = runJson(wgk, "list");
-  assert.match(await load(), new RegExp(`^Ran ${operators.length} operators`));
+  assert.match(await load(), new RegExp(`^Ran ${Object.keys(calls).length} operators`));
   if (screenshot) await page.screenshot({ path: screenshot, fullPage: true });
 
   const rows = await page.$$eval("tbody tr", (all) =>
@@ -62,15 +61,15 @@ test("the example page shows every operator's result", async (context) => {
   );
   const shown = new Map(rows.map(([op, name, text]) => [`${op} ${name}`, JSON.parse(text).flat()]));
   assert.deepEqual(shown.get("Softmax y").slice(0, 4), [0.032059, 0.087144, 0.23688, 0.64391]);
-  for (const operator of operators) {
-    const { outputs } = runJson(wgk, "run", operator.name, ...wordsFor(operator));
+  for (const [operator, words] of Object.entries(calls)) {
+    const { outputs } = runJson(wgk, "run", operator, ...words);
     for (const [name, { values }] of Object.entries(outputs)) {
-      const got = shown.get(`${operator.name} ${name}`);
+      const got = shown.get(`${operator} ${name}`);
       const wanted = values.flat();
       const isNear = (value, i) => Math.abs(value - wanted[i]) <= 1e-4 * Math.abs(wanted[i]);
       assert(
         got?.length === wanted.length && got.every(isNear),
-        `${operator.name} ${name} shows ${got}, not ${wanted}`,
+        `${operator} ${name} shows ${got}, not ${wanted}`,
       );
     }
   }

@@ -1,6 +1,6 @@
 // Runs each operator's variants on Dawn, through exported plans and the example player, and has
 // exported_cases compare the outputs with the reference.
-// Usage: node dawn.mjs BUILD_FOLDER [--every] [OP...]
+// Usage: node dawn.mjs BUILD_FOLDER [--every] [OP...]. Without a name, it runs every operator.
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -132,6 +132,14 @@ function exportCall(...words) {
   run(wgk, "export", ...words, "--device", file, "-o", folder);
   return readPlan(folder);
 }
+
+test("the player refuses an index out of range", async () => {
+  const plan = await exportCall("Gather", "data=[0,0,0]", "indices=int32:[0]");
+  const data = new Float32Array([4, 5, 6]);
+  const outputs = await play(device, plan, { data, indices: new Int32Array([2]) });
+  assert.deepEqual(Object.values(outputs), [new Float32Array([6]).buffer]);
+  await assert.rejects(play(device, plan, { data, indices: new Int32Array([3]) }), /out of range/);
+});
 
 test("the player takes only the inputs that the plan describes", async () => {
   const plan = await exportCall("ReduceMax", "x=[0,0,0]");

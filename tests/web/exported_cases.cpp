@@ -70,7 +70,14 @@ Accepted accepted_cases(const Suite& suite) {
 /// Leaves each variant one case, and takes the types in turn.
 void keep_sample(const Suite& suite, Accepted& accepted) {
   std::map<DType, int> uses;
-  const auto type_of = [&](std::size_t index) { return suite.cases[index].inputs.at("x").type; };
+  const auto type_of = [&](std::size_t index) {
+    plan::TensorType largest{DType::float32, {0}};
+    for (const auto& [name, input] : suite.cases[index].inputs) {
+      largest =
+          element_count(input.type.shape) > element_count(largest.shape) ? input.type : largest;
+    }
+    return largest;
+  };
   const auto rank = [&](std::size_t index) {
     const std::int64_t count = element_count(type_of(index).shape);
     const bool unsuited = count == 0 || count > ample_elements;

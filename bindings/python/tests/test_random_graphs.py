@@ -34,11 +34,11 @@ class Graph:
         steps += [self.product, self.reduce, self.move, self.move, self.normalise, self.attend]
         for _ in range(self.random.randrange(4, 14)):
             x = self.pick(self.pool[-1], self.pick(*self.pool))
-            kept = len(self.nodes)
+            nodes, pool = len(self.nodes), len(self.pool)
             try:
                 self.pool.append(self.pick(*steps)(x))
             except UNSUITED:
-                del self.nodes[kept:]
+                del self.nodes[nodes:], self.pool[pool:]
         self.outputs = sorted({self.pool[-1], self.pick(*self.pool), self.pick(*self.pool)})
 
     def pick(self, *choices):
