@@ -150,8 +150,23 @@ Refs attention(NodeView& node) {
                    q.dtype())};
 }
 
+// PyTorch's exporter gives one row of angles or positions to the whole batch.
+Refs rotary_embedding(NodeView& node) {
+  Refs inputs = node.inputs;
+  for (std::size_t input = node.has(3) ? 3 : 1; input <= (node.has(3) ? 3 : 2); ++input) {
+    Shape shape = node[input].shape();
+    if (shape.size() > 1 && shape[0] == 1 && node[0].rank() > 0) {
+      shape[0] = node[0].shape()[0];
+      inputs[input] = node.builder.broadcast(node[input], shape);
+    }
+  }
+  return call_package(node, inputs);
+}
+
 }  // namespace
 
-Rules attention_rules() { return {{"Attention", attention}}; }
+Rules attention_rules() {
+  return {{"Attention", attention}, {"RotaryEmbedding", rotary_embedding}};
+}
 
 }  // namespace wgk::graph

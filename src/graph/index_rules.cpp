@@ -142,12 +142,16 @@ Refs pad(NodeView& node) {
 }
 
 // A mean is a sum of shares, which cannot overflow where the mean does not.
-Refs scatter_nd(NodeView& node) {
+Refs scatter(NodeView& node) {
   const auto reduction = node.node.attributes.find("reduction");
   if (reduction == node.node.attributes.end() || reduction->second != Value("mean")) {
     return call_package(node, node.inputs);
   }
   node.text("reduction", "");
+  const bool has_tuples = node.node.op == "ScatterND";
+  const Values axis = has_tuples ? Values() : Values{{"axis", node.integer("axis", 0)}};
+  Values adding = axis;
+  adding.emplace("reduction", "add");
   Builder& builder = node.builder;
   const DType given = node[0].dtype();
   const DType wide = given == DType::uint64 ? given : DType::int64;
@@ -155,12 +159,13 @@ Refs scatter_nd(NodeView& node) {
   const Ref data = builder.cast(node[0], dtype);
   const Ref updates = builder.cast(node[2], dtype);
   const auto added = [&](const Ref& to, const Ref& terms) {
-    return builder.call("ScatterND", {to, node[1], terms}, {{"reduction", "add"}});
+    return builder.call(node.node.op, {to, node[1], terms}, adding);
   };
   const Ref one = builder.scalar(1, dtype);
   const Ref counts =
       added(builder.broadcast(one, data.shape()), builder.broadcast(one, updates.shape()));
-  const Ref peers = builder.call("GatherND", {counts, node[1]}, {});
+  const Ref peers =
+      builder.call(has_tuples ? "GatherND" : "GatherElements", {counts, node[1]}, axis);
   const auto total = [&](const auto& part) {
     return added(part(data, counts), part(updates, peers));
   };
@@ -205,7 +210,8 @@ Rules index_rules() {
            }},
           {"Pad", pad},
           {"Range", range},
-          {"ScatterND", scatter_nd},
+          {"ScatterElements", scatter},
+          {"ScatterND", scatter},
           {"TopK", with_k},
           {"Trilu", with_k}};
 }

@@ -149,6 +149,18 @@ TEST_CASE("a stranger's package runs in place of the built-in one") {
   CHECK(only(model.run({{"x", upload_row(gpu, Floats{1, 2})}})) == Floats{-99, -98});
 }
 
+TEST_CASE("one row of rotary angles serves a whole batch") {
+  const Device gpu = new_device();
+  Net net;
+  net.opset = 23;
+  const std::string cos = net.constant(host(Floats{1, 0}, {1, 2, 1}));
+  const std::string sin = net.constant(host(Floats{0, 1}, {1, 2, 1}));
+  const Model model(gpu,
+                    net.file({net("RotaryEmbedding", {net.input("x", {-1, 1, 2, 2}), cos, sin})}));
+  CHECK(only(model.run({{"x", gpu.upload(Floats{1, 2, 3, 4, 5, 6, 7, 8}, {2, 1, 2, 2})}})) ==
+        Floats{1, 2, -4, 3, 5, 6, -8, 7});
+}
+
 TEST_CASE("threads share a model from its first run on") {
   const Device gpu = new_device();
   Net net;

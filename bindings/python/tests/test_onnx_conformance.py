@@ -16,7 +16,7 @@ LEAST_PASSING = 1200
 IMPOSSIBLE = re.compile("test_logsoftmax_small_log_probability_.*_expanded.*")
 # An input's value asks for random numbers, so only the run can refuse it.
 TRAINING = re.compile("test_training_dropout(_default)?(_mask)?")
-# Its stated answer was rounded to float16 at each step, which a fused attention is spared.
+# Its stated answer was rounded to float16 inside Softmax, so two elements differ from ours.
 ROUNDED = "test_attention_4d_causal_fp16_expanded"
 
 MODELS = {case.name: case.model for case in load_model_tests(kind="node")}
@@ -38,13 +38,14 @@ def test_case(runner_tests, name):
         pytest.fail(f"the runner skipped the case: {skip}")
 
 
-def test_the_rounded_case_gives_its_answer_when_nothing_is_fused():
+def test_the_rounded_case_comes_nearer_the_truth_than_its_stated_answer():
     (case,) = (case for case in load_model_tests(kind="node") if case.name == ROUNDED)
-    model = wgk.Model(case.model.SerializeToString(), fuse=False)
-    for inputs, (wanted,) in case.data_sets:
-        feeds = {port.name: x for port, x in zip(model.inputs, inputs, strict=True)}
-        (got,) = model.run(feeds).values()
-        np.testing.assert_allclose(got.numpy(), wanted, case.rtol, case.atol)
+    ((inputs, (stated,)),) = case.data_sets
+    q, k, v = (x.astype(np.float64) for x in inputs)
+    weights = np.tril(np.exp(q @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1])))
+    truth = weights @ v / weights.sum(-1, keepdims=True)
+    (got,) = wgk.onnx.prepare(case.model).run(inputs)
+    assert np.abs(got / truth - 1).max() < np.abs(stated / truth - 1).max() < case.rtol
 
 
 def test_enough_cases_pass():

@@ -9,6 +9,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 import wgk
 
@@ -65,6 +66,8 @@ class Graph:
 
     def node(self, op, *inputs, results=1, **attributes):
         names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
+        if op == "MatMul" and any(self.values[name].ndim == 0 for name in names):
+            raise ValueError("ONNX has no product of scalars, though its reference allows one")
         node = helper.make_node(op, names, [self.define(0) for _ in range(results)], **attributes)
         made = ReferenceEvaluator(node).run(None, {name: self.values[name] for name in names})
         if any(np.size(value) > 4096 or np.ndim(value) > 5 for value in made):
@@ -192,10 +195,18 @@ class Graph:
         return {name: self.data(*port, length) for name, port in self.inputs.items()}
 
 
+class Gather(OpRun):
+    """The reference's own lets any index pass where the result is empty."""
+
+    def _run(self, data, indices, axis=None):
+        np.take(np.arange(data.shape[axis]), indices)
+        return (np.take(data, indices, axis),)
+
+
 def expected_outputs(model, feeds):
     """None at a length that the graph does not suit."""
     try:
-        return ReferenceEvaluator(model).run(None, feeds)
+        return ReferenceEvaluator(model, new_ops=[Gather]).run(None, feeds)
     except UNSUITED:
         return None
 
