@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "graph/host.hpp"
@@ -31,10 +30,8 @@ Ref with_heads(NodeView& node, Input input, const char* attribute) {
       node.builder.reshape(x, {shape[0], shape[1], heads, shape[2] / heads}), {0, 2, 1, 3});
 }
 
-Ref positions(Builder& builder, Shape shape) {
-  Ints counted(static_cast<std::size_t>(element_count(shape)));
-  std::iota(counted.begin(), counted.end(), 0);
-  return builder.integers(counted, std::move(shape), DType::int32);
+Ref positions(Builder& builder, const Shape& shape) {
+  return builder.integers(counting(element_count(shape)), shape, DType::int32);
 }
 
 /// The scores, [batch, heads, queries, keys], with the mask and with every key that is out of reach
@@ -59,7 +56,9 @@ Ref masked(NodeView& node, Ref scores) {
     Ref given = node[mask];
     const bool is_logical = given.dtype() == DType::boolean;
     given = is_logical ? given : builder.cast(given, DType::float32);
-    if (Shape rest = given.shape(); !rest.empty() && rest.back() < shape[3]) {
+    // A short mask is padded, except that in opset 23 a length of 1 broadcasts.
+    if (Shape rest = given.shape();
+        !rest.empty() && rest.back() < shape[3] && (rest.back() != 1 || node.node.opset > 23)) {
       rest.back() = shape[3] - rest.back();
       given = builder.concat(
           {given,
@@ -135,7 +134,9 @@ Refs attention(NodeView& node) {
   const Ref scores = masked(node, capped);
   node.integer("softmax_precision", 0);  // It is float32 whatever this says.
   const Ref raw = builder.call("Softmax", {scores}, {{"axis", 3}});
-  const Ref weights = builder.map("Where", {builder.map("IsNaN", {raw}), real(0), raw});
+  const Ref peaks = builder.call("ReduceMax", {scores}, {{"axes", Ints{3}}, {"keepdims", 1}});
+  const Ref weights =
+      builder.map("Where", {builder.map("Equal", {peaks, real(minus_infinity)}), real(0), raw});
 
   Ref y = builder.product(grouped(builder.cast(weights, v.dtype()), heads / groups), grouped(v, 1),
                           v.dtype());

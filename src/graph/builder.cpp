@@ -1,7 +1,6 @@
 #include "graph/builder.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "graph/fusions.hpp"
@@ -154,8 +153,7 @@ Ref Builder::transpose(const Ref& x, const Ints& order) {
 }
 
 Ref Builder::transpose(const Ref& x) {
-  Ints order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
+  Ints order = counting(x.rank());
   std::iter_swap(order.end() - 2, order.end() - 1);
   return transpose(x, order);
 }
@@ -301,9 +299,7 @@ Ref Builder::product(const Ref& a, const Ref& b, DType dtype) {
     return broadcast(scalar(0, dtype), type.shape);
   }
   // The kernels do not step backwards.
-  const auto forward = [&](const Ref& x) {
-    return std::ranges::min(x.view.strides) < 0 ? copy(x) : x;
-  };
+  const auto forward = [&](const Ref& x) { return x.view.steps_backwards() ? copy(x) : x; };
   Refs inputs{broadcast(forward(a), batched(rows, depth)),
               broadcast(forward(b), batched(depth, b.shape().back()))};
   if (Ref fused =

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <ranges>
 
 #include "graph/fusions.hpp"
@@ -21,6 +20,7 @@ constexpr int max_score_steps = 10;
 struct Softmax {
   Ref scores;
   bool zeroes_empty_rows = false;
+  bool zeroes_spoiled_rows = false;
 };
 
 /// Skips the casts that lose no more than storing the weights as `stored` does.
@@ -34,26 +34,38 @@ Ref without_casts(Ref ref, DType stored) {
   return ref;
 }
 
+/// Whether `test` marks the rows of `scores` that are all -inf.
+bool marks_empty_rows(const Ref& test, const Ref& scores) {
+  Shape rows = scores.shape();
+  rows.back() = 1;
+  const Op* peaks =
+      test.op->function == "Equal" ? made_by(test.op->inputs[0], "ReduceMax") : nullptr;
+  return peaks != nullptr && real_literal(test.op->inputs[1]) == -HUGE_VAL &&
+         test.view == View::dense(rows).broadcast(scores.shape()) && peaks->inputs[0] == scores &&
+         peaks->request.attributes.at("axes") == Value(Ints{std::ssize(rows) - 1});
+}
+
 std::optional<Softmax> softmax_of(const Ref& weights) {
-  Softmax found;
-  Ref ref = without_casts(weights, weights.dtype());
-  // PyTorch's exporters turn the NaN of a row that is all masked into zeros.
-  if (const Op* choice = made_by(ref, "Where")) {
-    const Op* test = made_by(choice->inputs[0], "IsNaN");
-    if (test == nullptr || real_literal(choice->inputs[1]) != 0 ||
-        test->inputs[0] != choice->inputs[2]) {
-      return std::nullopt;
-    }
-    found.zeroes_empty_rows = true;
-    ref = without_casts(choice->inputs[2], weights.dtype());
-  }
-  const Op* softmax = made_by(ref, "Softmax");
+  const Ref ref = without_casts(weights, weights.dtype());
+  const Op* choice = made_by(ref, "Where");
+  const Op* softmax = made_by(
+      choice == nullptr ? ref : without_casts(choice->inputs[2], weights.dtype()), "Softmax");
   if (softmax == nullptr ||
       softmax->request.attributes.at("axis") != Value(softmax->inputs[0].rank() - 1) ||
       softmax->inputs[0].shape().back() != weights.shape().back()) {
     return std::nullopt;
   }
-  found.scores = uncopied(softmax->inputs[0]);
+  Softmax found{uncopied(softmax->inputs[0])};
+  if (choice != nullptr) {
+    // PyTorch's exporters zero every NaN, and ONNX's Attention only a row that is all masked.
+    const Op* test = made_by(choice->inputs[0], "IsNaN");
+    found.zeroes_spoiled_rows = test != nullptr && test->inputs[0] == choice->inputs[2];
+    found.zeroes_empty_rows = marks_empty_rows(choice->inputs[0], softmax->inputs[0]);
+    if (real_literal(choice->inputs[1]) != 0 ||
+        !(found.zeroes_spoiled_rows || found.zeroes_empty_rows)) {
+      return std::nullopt;
+    }
+  }
   return found;
 }
 
@@ -137,8 +149,7 @@ Ref unscaled(Builder& builder, const Ref& ref, double& scale) {
     const double factor =
         std::pow(real_literal(ref.op->inputs[1 - side]).value_or(0), divides ? -1 : 1);
     // A mild factor cannot be what keeps the product in range.
-    if (factor >= 1.0 / max_depth && factor <= max_depth &&
-        std::ranges::min(source.view.strides) >= 0) {
+    if (factor >= 1.0 / max_depth && factor <= max_depth && !source.view.steps_backwards()) {
       scale *= factor;
       return builder.view(source, ref.view);
     }
@@ -248,8 +259,7 @@ Ref fuse_attention(Builder& builder, const Ref& weights, const Ref& values) {
   const auto queries = std::ssize(shape) - 2;
   Shape stored = shape;
   stored.back() = values.shape().back();
-  Ints order(shape.size());
-  std::iota(order.begin(), order.end(), 0);
+  Ints order = counting(shape.size());
   if (queries > 1) {
     std::rotate(stored.begin() + 1, stored.begin() + queries, stored.end() - 1);
     std::rotate(order.begin() + 1, order.begin() + 2, order.end() - 1);
@@ -260,6 +270,7 @@ Ref fuse_attention(Builder& builder, const Ref& weights, const Ref& values) {
        .inputs = std::move(inputs),
        .results = {{values.dtype(), stored}},
        .attributes = {{"zeroEmptyRows", softmax->zeroes_empty_rows},
+                      {"zeroSpoiledRows", softmax->zeroes_spoiled_rows},
                       {"y", Value::Record{{"offset", 0}, {"strides", placed.strides}}}}});
   return builder.transpose(result, order);
 }

@@ -85,6 +85,11 @@ Function<double> real_function(std::string_view name) {
       {"Neg", [](N a, N, N) { return -a; }},
       {"Reciprocal", [](N a, N, N) { return 1 / a; }},
       {"Sqrt", [](N a, N, N) { return std::sqrt(a); }},
+      {"Abs", [](N a, N, N) { return std::abs(a); }},
+      {"Exp", [](N a, N, N) { return std::exp(a); }},
+      {"Log", [](N a, N, N) { return std::log(a); }},
+      {"Sin", [](N a, N, N) { return std::sin(a); }},
+      {"Cos", [](N a, N, N) { return std::cos(a); }},
       {"Floor", [](N a, N, N) { return std::floor(a); }},
       {"Ceil", [](N a, N, N) { return std::ceil(a); }}};
   const auto found = functions.find(name);

@@ -108,6 +108,10 @@ Refs range(NodeView& node) {
   if (type.shape[0] < 0) {
     fail(ErrorCode::invalid_argument, "the range has no end");
   }
+  if (type.dtype == float64 && type.shape[0] <= max_host_positions) {
+    const Ref steps = node.builder.integers(counting(type.shape[0]), type.shape, float64);
+    return {node.builder.map("Add", {node[0], node.builder.map("Mul", {steps, node[2]})})};
+  }
   if (is_real(type.dtype) || type.shape[0] > max_host_positions) {
     return node.builder.call(node.builder.packages().get("ai.onnx", "Range"), node.inputs,
                              node.other_attributes(), {type});
@@ -191,28 +195,26 @@ Refs with_setting(NodeView& node, const char* setting) {
   return call_package(node, inputs, node.has(1) ? Values{{setting, node.number(1)}} : Values());
 }
 
+// Before opset 11 a negative index is out of range, as the depth is.
+Refs one_hot(NodeView& node) {
+  if (Builder& builder = node.builder; node.node.opset < 11) {
+    const Ref index = builder.cast(node[0], DType::int64);
+    node.inputs[0] = builder.map("Where", {builder.map("Less", {index, builder.integers({0}, {})}),
+                                           builder.integers({node.number(1)}, {}), index});
+  }
+  return with_setting(node, "depth");
+}
+
 }  // namespace
 
 Rules index_rules() {
   const Rule cumulative = [](NodeView& node) { return with_setting(node, "axis"); };
   const Rule with_k = [](NodeView& node) { return with_setting(node, "k"); };
-  return {{"Concat", concat},
-          {"CumProd", cumulative},
-          {"CumSum", cumulative},
-          {"Gather", gather},
-          {"OneHot",
-           [](NodeView& node) {
-             if (node.node.opset < 11) {
-               fail(ErrorCode::unsupported,
-                    "opsets below 11, where negative indices do not wrap, are not supported");
-             }
-             return with_setting(node, "depth");
-           }},
-          {"Pad", pad},
-          {"Range", range},
-          {"ScatterElements", scatter},
-          {"ScatterND", scatter},
-          {"TopK", with_k},
+  return {{"Concat", concat},     {"CumProd", cumulative},
+          {"CumSum", cumulative}, {"Gather", gather},
+          {"OneHot", one_hot},    {"Pad", pad},
+          {"Range", range},       {"ScatterElements", scatter},
+          {"ScatterND", scatter}, {"TopK", with_k},
           {"Trilu", with_k}};
 }
 

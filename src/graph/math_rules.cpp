@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "graph/host.hpp"
@@ -128,8 +127,7 @@ Refs reduce(NodeView& node) {
   const Ref& x = node[0];
   Ints axes = checked_axes(node.list("axes", 1).value_or(Ints()), x.rank());
   if (axes.empty() && node.integer("noop_with_empty_axes", 0) == 0) {
-    axes.resize(x.rank());
-    std::iota(axes.begin(), axes.end(), 0);
+    axes = counting(x.rank());
   }
   std::ranges::sort(axes);
   node.integer("noop_with_empty_axes", 0);

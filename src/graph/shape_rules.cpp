@@ -1,7 +1,6 @@
 // Operators that move no data: each is a view.
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "graph/host.hpp"
@@ -15,12 +14,6 @@ Ints required(std::optional<Ints> list, std::string_view name) {
     fail(ErrorCode::invalid_argument, "\"{}\" is missing", name);
   }
   return std::move(*list);
-}
-
-Ints counting(std::size_t count) {
-  Ints numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
 }
 
 /// A position that may count from the end, clamped.
@@ -48,7 +41,12 @@ Refs reshape(NodeView& node) {
   }
   if (const auto free = std::ranges::find(shape, -1); free != shape.end()) {
     *free = 1;
-    *free = node[0].view.count() / std::max<std::int64_t>(element_count(shape), 1);
+    // Beside a 0 any length would do. An empty batch means the one that a full batch would get.
+    const auto count = [is_empty = element_count(shape) == 0](Shape lengths) {
+      std::erase_if(lengths, [&](std::int64_t length) { return is_empty && length == 0; });
+      return element_count(lengths);
+    };
+    *free = count(node[0].shape()) / count(shape);
   }
   return {node.builder.reshape(node[0], std::move(shape))};
 }

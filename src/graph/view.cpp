@@ -1,6 +1,7 @@
 #include "graph/view.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/fail.hpp"
 
@@ -33,6 +34,10 @@ std::int64_t View::distinct_count() const {
     count *= strides[axis] == 0 ? std::min<std::int64_t>(shape[axis], 1) : shape[axis];
   }
   return count;
+}
+
+bool View::steps_backwards() const {
+  return std::ranges::any_of(strides, [](std::int64_t stride) { return stride < 0; });
 }
 
 View View::permuted(const Ints& order) const {
@@ -114,6 +119,12 @@ void collapse(std::span<View> views) {
     view.shape.resize(std::max<std::size_t>(kept, 1), 1);
     view.strides.resize(view.shape.size());
   }
+}
+
+Ints counting(std::size_t count) {
+  Ints numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
 }
 
 Shape broadcast_shapes(const Shape& first, const Shape& second) {

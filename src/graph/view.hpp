@@ -24,6 +24,7 @@ struct View {
   [[nodiscard]] std::int64_t count() const { return element_count(shape); }
   /// Whether its elements follow each other, from `offset` on.
   [[nodiscard]] bool is_dense() const;
+  [[nodiscard]] bool steps_backwards() const;
   /// Not counting those that a broadcast repeats.
   [[nodiscard]] std::int64_t distinct_count() const;
 
@@ -41,6 +42,9 @@ struct View {
 /// Drops axes of length 1, and joins neighbours that every view crosses evenly. All have one shape,
 /// and keep at least one axis.
 void collapse(std::span<View> views);
+
+/// 0, 1, 2 and so on.
+Ints counting(std::size_t count);
 
 /// By NumPy's rules. Throws if they do not broadcast.
 Shape broadcast_shapes(const Shape& first, const Shape& second);

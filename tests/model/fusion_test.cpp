@@ -148,6 +148,32 @@ TEST_CASE("attention is one dispatch, after one for its three projections") {
   CHECK(dispatches(net, {attended(net("Softmax", {scores}, {{"axis", 2}}))}, inputs) > 2);
 }
 
+TEST_CASE("Attention is one dispatch, zeroes a masked row, and keeps a NaN") {
+  Net net;
+  net.opset = 23;
+  const float infinity = std::numeric_limits<float>::infinity();
+  const std::string y = net(
+      "Attention", {net.input("q", {1, 1, 3, 1}), net.constant(host(Floats{1, 2}, {1, 1, 2, 1})),
+                    net.constant(host(Floats{3, 5}, {1, 1, 2, 1})),
+                    net.constant(host(Floats{0, -infinity, 0}, {3, 1}))});
+  const HostTensor q = host(Floats{0, 1, std::nanf("")}, {1, 1, 3, 1});
+  CHECK(dispatches(net, {y}, {{"q", q}}) == 1);
+  const Device& gpu = shared_device();
+  const Floats got = Model(gpu, net.file({y})).run({{"q", gpu.upload(q)}}).at(y).read<float>();
+  CHECK(got[0] == doctest::Approx(4));
+  CHECK(got[1] == 0);
+  CHECK(std::isnan(got[2]));
+}
+
+TEST_CASE("queries may be one scaled number, repeated") {
+  Net net;
+  const std::string q =
+      net("Expand", {net("Mul", {net.input("x", {}), net.real(2)}), net.integers({3, 4})});
+  const std::string weights = net("Softmax", {net("MatMul", {q, net.weight({4, 5})})});
+  CHECK(dispatches(net, {net("MatMul", {weights, net.weight({5, 2})})}, {{"x", noise({}, 1)}}) ==
+        1);
+}
+
 TEST_CASE("chains of views give what their copies give") {
   std::mt19937 random(7);  // NOLINT(bugprone-random-generator-seed)
   for (int round = 0; round < 12; ++round) {

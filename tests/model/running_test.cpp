@@ -149,6 +149,36 @@ TEST_CASE("a stranger's package runs in place of the built-in one") {
   CHECK(only(model.run({{"x", upload_row(gpu, Floats{1, 2})}})) == Floats{-99, -98});
 }
 
+TEST_CASE("an empty batch is reshaped as a full one is") {
+  const Device gpu = new_device();
+  Net net;
+  const std::string y =
+      net("Reshape", {net.input("x", {-1, 4, 8}), net.integers({0, 4, -1, 2})}, {{"allowzero", 1}});
+  const Tensors outputs =
+      Model(gpu, net.file({y})).run({{"x", gpu.allocate(DType::float32, {0, 4, 8})}});
+  CHECK(outputs.at(y).shape() == Shape{0, 4, 4, 2});
+}
+
+TEST_CASE("a table of constants may be computed in float64") {
+  Net net;
+  const auto wide = [&](float number) { return net("Cast", {net.real(number)}, {{"to", 11}}); };
+  const std::string angles = net("Range", {wide(0), wide(1), wide(0.5)});
+  const ModelFile file = net.file({net("Cast", {net("Sin", {angles})}, {{"to", 1}})});
+  CHECK(only(Model(new_device(), file).run({})) == Floats{0, static_cast<float>(std::sin(0.5))});
+}
+
+TEST_CASE("OneHot counts a negative index from the end only since opset 11") {
+  const Device gpu = new_device();
+  for (const int opset : {9, 11}) {
+    Net net;
+    net.opset = opset;
+    const std::string y = net("OneHot", {net.input("i", {2}, DType::int64), net.integers({2}),
+                                         net.constant(host(Floats{0, 1}, {2}))});
+    CHECK(only(Model(gpu, net.file({y})).run({{"i", gpu.upload(Longs{0, -1}, {2})}})) ==
+          Floats{1, 0, 0, opset == 9 ? 0.0F : 1.0F});
+  }
+}
+
 TEST_CASE("one row of rotary angles serves a whole batch") {
   const Device gpu = new_device();
   Net net;

@@ -43,6 +43,12 @@ def _in_wide_integers(name: str) -> Function:
     return function
 
 
+def _power(a: _tensor.Tensor, b: _tensor.Tensor) -> _tensor.Tensor:
+    if b.dtype == np.uint64:  # Wrapped powers repeat every 2**62, so the exponent can fit int64.
+        b = b._apply("Min", b % 2**62 + 2**62)
+    return _in_wide_integers("Pow")(a, b)
+
+
 def _negative(x: _tensor.Tensor) -> _tensor.Tensor:
     return 0 - x if x.dtype.kind == "u" else x._apply("Neg")
 
@@ -112,7 +118,7 @@ UFUNCS: dict[str, Function] = {
     "multiply": _operator("Mul", "And"),
     "floor_divide": _floor_divide,
     "remainder": _remainder,
-    "power": _in_wide_integers("Pow"),
+    "power": _power,
     "matmul": _in_wide_integers("MatMul"),
     "maximum": _operator("Max", "Or"),
     "minimum": _operator("Min", "And"),
