@@ -189,5 +189,5 @@ def test_refusals(call, kind, message):
 def test_a_uint64_exponent_may_pass_int64():
     bases = np.array([3, 7, 2, 1], np.uint64)
     exponents = np.array([2**63 + 1, 2**64 - 1, 2**63, 5], np.uint64)
-    got = wgk.asarray(bases) ** wgk.asarray(exponents)
+    got = wgk.upload(bases) ** wgk.upload(exponents)
     np.testing.assert_array_equal(got.numpy(), bases**exponents)
