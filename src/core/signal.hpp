@@ -35,8 +35,15 @@ class Signal {
   }
 
   /// A copy on the heap, as a C callback's user data. The callback must `claim` it.
-  [[nodiscard]] void* lend() const { return new Signal(*this); }
-  static Signal claim(void* lent) { return *std::unique_ptr<Signal>(static_cast<Signal*>(lent)); }
+  [[nodiscard]] void* lend() const {
+    void* lent = new Signal(*this);
+    ++loans_;
+    return lent;
+  }
+  static Signal claim(void* lent) {
+    --loans_;
+    return *std::unique_ptr<Signal>(static_cast<Signal*>(lent));
+  }
 
  private:
   struct State {
@@ -45,6 +52,9 @@ class Signal {
     std::atomic<bool> is_complete = false;
   };
 
+  /// Orders a claim after its loan. The C library's lock does too, unseen by ThreadSanitizer.
+  static inline std::atomic<int> loans_ =
+      0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
   std::shared_ptr<State> state_;
 };
 
