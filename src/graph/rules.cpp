@@ -1,6 +1,7 @@
 #include "graph/rules.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "graph/host.hpp"

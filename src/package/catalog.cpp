@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <span>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"

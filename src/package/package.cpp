@@ -5,6 +5,7 @@
 #include <atomic>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
