@@ -5,7 +5,7 @@ function(wgk_add_suite name)
 endfunction()
 
 # One process a family, so that its operators share a device and pipelines. The first in family.json
-# runs the cases that they share. Each case on every variant is left to .ci/run.
+# runs the cases that they share. Each case on every variant is left to the slow checks.
 file(GLOB families CONFIGURE_DEPENDS kernels/*/family.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${families})
 foreach(file IN LISTS families)
@@ -15,7 +15,7 @@ foreach(file IN LISTS families)
 endforeach()
 
 # Lavapipe's subgroups are as wide as its vectors. Other adapters ignore the variable. Random
-# requests also go without subgroups and take default limits; .ci/run adds the suites on each kind.
+# requests also go without subgroups and take default limits; the slow checks run suites so.
 # The core operators' traversals are those that the size of a subgroup changes most.
 set(core_operators Softmax LayerNormalization ReduceSumSquare ArgMin TopK)
 foreach(bits 128 512)

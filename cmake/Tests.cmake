@@ -55,4 +55,7 @@ add_dependencies(package_tests wgk_cli)
 
 include(cmake/Fuzzers.cmake)
 include(cmake/KernelTests.cmake)
-include(cmake/WebTests.cmake)
+
+# `.ci/run web` replays what this exports.
+add_executable(exported_cases tests/web/exported_cases.cpp)
+target_link_libraries(exported_cases PRIVATE test_settings)

@@ -1,4 +1,4 @@
-# Exported calls on Dawn and in Chromium. They run outside ctest, so that a skip is a failure.
+# Exported calls in Chromium, and those of a few operators on Dawn.
 if ! command -v chromium; then
   apt-get update --quiet
   apt-get install --quiet --yes --no-install-recommends chromium

@@ -8,16 +8,17 @@ import { createServer } from "node:http";
 import { basename, delimiter, extname, join } from "node:path";
 import { test } from "node:test";
 
+import { chromium } from "playwright-core";
+
 import { calls } from "../../examples/web/calls.mjs";
-import { importOrSkip, run, runJson, skip, temporaryFolder } from "./support.mjs";
+import { run, runJson, temporaryFolder } from "./support.mjs";
 
 const [build, screenshot] = process.argv.slice(2);
 const wgk = join(build, "wgk");
-const { chromium } = await importOrSkip("playwright-core");
-const executablePath =
-  process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, "chromium"))
-    .find(existsSync) ?? skip("chromium is not on the PATH");
+const executablePath = process.env.PATH.split(delimiter)
+  .map((folder) => join(folder, "chromium"))
+  .find(existsSync);
+assert(executablePath, "chromium is not on the PATH");
 
 async function serve(folder) {
   const types = { ".html": "text/html", ".mjs": "text/javascript" };

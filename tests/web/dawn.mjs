@@ -7,8 +7,10 @@ import { basename, join } from "node:path";
 import { after, test } from "node:test";
 import { parseArgs } from "node:util";
 
+import { create } from "webgpu";
+
 import { loadPlan, play, requestDevice } from "../../examples/web/player.mjs";
-import { importOrSkip, run, runJson, temporaryFolder } from "./support.mjs";
+import { run, runJson, temporaryFolder } from "./support.mjs";
 
 const { values: options, positionals } = parseArgs({
   options: { every: { type: "boolean" } },
@@ -19,7 +21,6 @@ const wgk = join(build, "wgk");
 const operators = named.length ? named : runJson(wgk, "list").map((it) => it.name);
 const scratch = temporaryFolder();
 
-const { create } = await importOrSkip("webgpu");
 const gpu = create(["enable-dawn-features=vulkan_enable_f16_on_nvidia"]);
 globalThis.dawn = gpu; // Dawn crashes if this is collected while its device is in use.
 const adapter = await gpu.requestAdapter();
