@@ -186,8 +186,7 @@ def test_refusals(call, kind, message):
     assert isinstance(caught.value, kind)
 
 
-def test_a_uint64_exponent_may_pass_int64():
+def test_a_uint64_exponent_may_pass_int64(same):
     bases = np.array([3, 7, 2, 1], np.uint64)
     exponents = np.array([2**63 + 1, 2**64 - 1, 2**63, 5], np.uint64)
-    got = wgk.upload(bases) ** wgk.upload(exponents)
-    np.testing.assert_array_equal(got.numpy(), bases**exponents)
+    same(wgk.upload(bases) ** wgk.upload(exponents), bases**exponents)
