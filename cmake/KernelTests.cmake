@@ -15,7 +15,7 @@ foreach(file IN LISTS families)
 endforeach()
 
 # Lavapipe's subgroups are as wide as its vectors. Other adapters ignore the variable. Random
-# requests also go without subgroups and take default limits; the slow checks run suites so.
+# requests also go without subgroups and take default limits; the slow checks add whole suites.
 # The core operators' traversals are those that the size of a subgroup changes most.
 set(core_operators Softmax LayerNormalization ReduceSumSquare ArgMin TopK)
 foreach(bits 128 512)

@@ -53,8 +53,7 @@ class Signal {
   };
 
   /// Orders a claim after its loan. The C library's lock does too, unseen by ThreadSanitizer.
-  static inline std::atomic<int> loans_ =
-      0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+  static inline std::atomic<int> loans_ = 0;
   std::shared_ptr<State> state_;
 };
 
