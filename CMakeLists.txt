@@ -79,8 +79,8 @@ endif()
 # The library that users link.
 add_library(wgk)
 add_library(wgk::wgk ALIAS wgk)
-wgk_add_layers(wgk src/core src/jinja src/package src/plan src/io src/graph src/onnx src/compile
-               src/gpu src/runtime src/api)
+wgk_add_layers(wgk src/core src/jinja src/package src/plan src/io src/graph src/onnx src/decoder
+               src/compile src/gpu src/runtime src/api)
 wgk_precompile(wgk)
 set_target_properties(wgk PROPERTIES POSITION_INDEPENDENT_CODE ON DEFINE_SYMBOL "")
 target_compile_features(wgk PUBLIC cxx_std_20)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Each may include only those before it.
-LAYERS = "core jinja package plan io graph onnx compile gpu runtime api hub".split()  # noqa: SIM905
+LAYERS = "core jinja package plan io graph onnx decoder compile gpu runtime api hub".split()  # noqa: SIM905
 # These may include only what is named.
 NARROWER = {"gpu": {"core"}, "io": {"core"}}
 # The GPU layer is under the public classes.

@@ -353,6 +353,57 @@ void bind_model(nb::module_& module) {
       .def("run", &Model::run, WithoutGil());
 }
 
+void bind_language_model(nb::module_& module) {
+  nb::class_<GenerateOptions>(module, "GenerateOptions")
+      .def(nb::init())
+      .def_rw("max_tokens", &GenerateOptions::max_tokens)
+      .def_rw("temperature", &GenerateOptions::temperature)
+      .def_rw("top_k", &GenerateOptions::top_k)
+      .def_rw("top_p", &GenerateOptions::top_p)
+      .def_rw("min_p", &GenerateOptions::min_p)
+      .def_rw("repetition_penalty", &GenerateOptions::repetition_penalty)
+      .def_rw("seed", &GenerateOptions::seed)
+      .def_rw("stop_tokens", &GenerateOptions::stop_tokens);
+
+  nb::class_<Generation<RowToken>>(module, "Generation")
+      .def(
+          "next",
+          [](Generation<RowToken>& generation) {
+            const std::optional<RowToken> item = generation.next();
+            return item ? std::optional(std::pair(item->row, item->token)) : std::nullopt;
+          },
+          WithoutGil());
+
+  nb::class_<LanguageModel>(module, "LanguageModel")
+      .def(
+          "__init__",
+          [](LanguageModel* self, const Device& device, const std::filesystem::path& path,
+             int weights, std::optional<std::int64_t> context, std::int64_t chunk,
+             const decltype(LanguageModelOptions::progress)& progress) {
+            new (self) LanguageModel(device, path,
+                                     {static_cast<Weights>(weights), context, chunk, progress});
+          },
+          nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), WithoutGil())
+      .def("context", &LanguageModel::context)
+      .def("vocabulary", &LanguageModel::vocabulary)
+      .def("defaults", &LanguageModel::defaults)
+      .def("logits",
+           [](const LanguageModel& model, const std::vector<Token>& tokens) {
+             auto logits = std::make_unique<HostTensor>();
+             {
+               const GilRelease release;
+               *logits = model.logits(tokens);
+             }
+             float* data = elements<float>(*logits).data();
+             const nb::capsule owner(logits.release(), [](void* held) noexcept {
+               delete static_cast<HostTensor*>(held);
+             });
+             return nb::ndarray<nb::numpy, float>(
+                 data, {tokens.size(), static_cast<std::size_t>(model.vocabulary())}, owner);
+           })
+      .def("generate_batch", &LanguageModel::generate_batch);
+}
+
 }  // namespace
 }  // namespace wgk
 
@@ -368,8 +419,10 @@ NB_MODULE(_core, module) {
   module.def("is_model_name", &wgk::hub::is_model_name);
   module.def("fetch", &wgk::hub::fetch, wgk::WithoutGil());
   module.def("fetch_model", &wgk::hub::fetch_model, wgk::WithoutGil());
+  module.def("fetch_language_model", &wgk::hub::fetch_language_model, wgk::WithoutGil());
   module.def("operators", [] { return wgk::package::Catalog::builtin().names(); });
   wgk::bind_device(module);
   wgk::bind_tensor_and_kernel(module);
   wgk::bind_model(module);
+  wgk::bind_language_model(module);
 }

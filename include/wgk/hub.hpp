@@ -43,5 +43,8 @@ bool is_model_name(std::string_view name);
 std::filesystem::path fetch(std::string_view name, const Progress& progress = {});
 /// As `fetch`, for an ONNX file: its external weights come too, from the same commit.
 std::filesystem::path fetch_model(std::string_view name, const Progress& progress = {});
+/// The path for a `LanguageModel` of `ORG/NAME[@REVISION][:PATH]`, where PATH is a folder or an
+/// ONNX decoder. Only its settings and weights come. A local path is given back as it is.
+std::filesystem::path fetch_language_model(std::string_view name, const Progress& progress = {});
 
 }  // namespace wgk::hub

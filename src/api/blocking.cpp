@@ -1,5 +1,7 @@
 #include "api/blocking.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <thread>
@@ -125,6 +127,9 @@ runtime::ContextPtr open_context(gpu::backend::OpenDevice device, WGPUAdapter ad
   if (!context->info.is_software) {
     context->parallel =
         std::make_unique<Workers>(std::min(max_workers, std::thread::hardware_concurrency() / 4));
+  } else {
+    context->memory_bytes =
+        static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   }
   wait(context->measure(), &context->queue.events());
   return context;

@@ -35,7 +35,8 @@ compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
     return std::pair(planner, tuned.apply(planner, request).value_or(request));
   };
   return compile::schedule(
-      graph::specialise(model.graph, model.packages, first_stage(model, inputs), model.fuses),
+      graph::specialise(model.graph, model.packages, first_stage(model, inputs), model.fuses,
+                        device.limits.at("maxStorageBufferBindingSize")),
       {plan, [](const std::string&) { return false; }, serial});
 }
 

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "plan/planner.hpp"
+#include "wgk/language_model.hpp"
 #include "wgk/model.hpp"
 
 namespace wgk::compile {
@@ -40,6 +41,8 @@ void check_inputs(const ModelFile& file, const HostTensors& inputs);
 /// What a run would do, until it first reads a value back. `profile` is a file, or empty.
 compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
                               const DeviceInfo& device, const std::string& profile);
+/// A greedy step of so many tokens after so many, to be timed. It spoils the model's cache.
+PreparedCall prepare_step(const LanguageModel& model, std::int64_t tokens, std::int64_t past);
 /// With those that clear scratch.
 std::size_t dispatch_count(const plan::Plan& plan);
 

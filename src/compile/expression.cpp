@@ -57,9 +57,9 @@ void Expression::add_edge(const Ref& ref) {
   }
 }
 
-bool Expression::owns(const Ref& operand) const {
+bool Expression::owns(const Ref& operand, std::size_t views) const {
   const Edges& edges = edges_.at(operand.op->number);
-  return readers_ != nullptr && edges.refs.size() == 1 &&
+  return readers_ != nullptr && edges.refs.size() == views &&
          edges.count == (*readers_)[operand.op->number] &&
          operand.op->is_fixed == root_.op->is_fixed;
 }
@@ -107,11 +107,10 @@ std::string Expression::summary() const {
   return text;
 }
 
-void Expression::describe(const Ref* first, Values& attributes) const {
-  std::vector<Ref> given = operands_;
-  if (first != nullptr) {
-    std::ranges::stable_partition(given, [&](const Ref& operand) { return operand == *first; });
-  }
+void Expression::describe(const std::vector<Ref>& sums, Values& attributes) const {
+  std::vector<Ref> given = sums;
+  std::ranges::copy_if(operands_, std::back_inserter(given),
+                       [&](const Ref& operand) { return std::ranges::count(sums, operand) == 0; });
   Value::List steps;
   Value::List literals;
   const auto add_step = [&](std::string_view op, DType dtype, Value::Record fields) {
@@ -121,9 +120,13 @@ void Expression::describe(const Ref* first, Values& attributes) const {
     return given.size() + steps.size() - 1;
   };
   std::map<const Op*, std::size_t> computed;
-  if (first != nullptr && graph::is_real(first->dtype()) && first->dtype() != DType::float32) {
-    computed[first->op] =
-        add_step("Cast", first->dtype(), {{"in", std::vector{0}}, {"attrs", Value::Record()}});
+  std::vector<std::size_t> rounded(given.size());
+  for (std::size_t index = 0; index < given.size(); ++index) {
+    const DType dtype = given[index].dtype();
+    rounded[index] =
+        index < sums.size() && graph::is_real(dtype) && dtype != DType::float32
+            ? add_step("Cast", dtype, {{"in", std::vector{index}}, {"attrs", Value::Record()}})
+            : index;
   }
   const auto value_of = [&](const Ref& ref) -> std::size_t {
     if (ref.is_literal()) {
@@ -132,7 +135,8 @@ void Expression::describe(const Ref* first, Values& attributes) const {
       return add_step("Literal", ref.dtype(), {{"at", at}});
     }
     const auto found = computed.find(ref.op);
-    return found != computed.end() ? found->second : std::ranges::find(given, ref) - given.begin();
+    return found != computed.end() ? found->second
+                                   : rounded[std::ranges::find(given, ref) - given.begin()];
   };
   // A copy is no step, which keeps a lone one exact to the bit.
   for (const auto& [number, step] : joined_) {

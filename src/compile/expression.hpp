@@ -24,14 +24,14 @@ class Expression {
 
   /// What it reads, each as a view with the root's shape.
   [[nodiscard]] const std::vector<Ref>& operands() const { return operands_; }
-  /// Whether nothing but this reads the operand, which it reads once through.
-  [[nodiscard]] bool owns(const Ref& operand) const;
+  /// Whether nothing but this reads the operand, which it reads through so many views.
+  [[nodiscard]] bool owns(const Ref& operand, std::size_t views = 1) const;
   /// "Add Erf Mul"
   [[nodiscard]] std::string summary() const;
 
-  /// The attributes `steps` and `literals`. The kernel itself computes `first`, if given: an
-  /// operand that it sums in float32. It becomes value 0, and the other operands follow in order.
-  void describe(const Ref* first, Values& attributes) const;
+  /// The attributes `steps` and `literals`. The kernel itself computes the operands in `sums`, in
+  /// float32. They become the first values, and the other operands follow in order.
+  void describe(const std::vector<Ref>& sums, Values& attributes) const;
 
  private:
   struct Edges {

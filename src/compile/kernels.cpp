@@ -10,6 +10,7 @@ namespace {
 // With their other tensors, each fits the eight bindings that every device has.
 constexpr std::size_t max_map_operands = 7;
 constexpr std::size_t max_epilogue_operands = 4;
+constexpr std::size_t max_linear_operands = 2;
 
 Ref whole(const Op& op, std::size_t result = 0) {
   return {&op, result, View::dense(op.results[result].shape)};
@@ -116,8 +117,66 @@ std::optional<Kernel> product_kernel(const Op& root, const Ref& first, const Exp
                             {"m", shape[shape.size() - 2]},
                             {"n", shape.back()},
                             {"k", a.shape().back()}});
-  epilogue.describe(&first, call.attributes());
+  epilogue.describe({first}, call.attributes());
   return call.finish(with_steps("MatMul", epilogue), operands);
+}
+
+/// The views by which an epilogue reads a linear op: all of it, or its even and its odd columns.
+std::vector<Ref> sums_of(const Op& root, const Op& linear, const Expression& epilogue) {
+  const Ref all = whole(linear);
+  std::vector<Ref> sums;
+  std::ranges::copy_if(epilogue.operands(), std::back_inserter(sums),
+                       [&](const Ref& operand) { return operand.op == &linear; });
+  std::ranges::sort(sums, {}, [](const Ref& sum) { return sum.view.offset; });
+  const auto is_half = [&](std::int64_t first) {
+    const std::int64_t n = all.shape().back();
+    return n % 2 == 0 && sums[first].view == all.view.sliced(all.rank() - 1, first, n / 2, 2);
+  };
+  const bool suits = sums.size() == 1 ? sums[0].is_whole()
+                                      : epilogue.operands().size() == 2 && is_half(0) && is_half(1);
+  return suits && (&linear == &root || epilogue.owns(sums[0], sums.size())) ? sums
+                                                                            : std::vector<Ref>();
+}
+
+std::optional<Kernel> linear_kernel(const Op& root, const Op& linear, const Expression& epilogue,
+                                    const graph::Packages& packages) {
+  const std::vector<Ref> sums = sums_of(root, linear, epilogue);
+  if (sums.empty() || epilogue.operands().size() > sums.size() + max_linear_operands) {
+    return std::nullopt;
+  }
+  Kernel kernel{
+      with_steps(linear.inputs[1].view.count() == 0 ? "Linear" : "RMSNormalization Linear",
+                 epilogue),
+      packages.get("wgk", "Linear")};
+  Values& attributes = kernel.request.attributes = linear.attributes;
+  const auto bind = [&](const std::string& port, const Ref& ref) {
+    kernel.request.inputs.emplace(port, plan::TensorType{ref.dtype(), ref.shape()});
+    kernel.tensors.emplace_back(port, ref);
+  };
+  Shape shape = linear.results[0].shape;
+  shape.back() /= std::ssize(sums);
+  Value::List views;
+  for (const Ref& operand : epilogue.operands()) {
+    const auto matrix = reshaped(operand, {element_count(shape) / shape.back(), shape.back()});
+    if (operand.op != &linear && !matrix) {
+      return std::nullopt;
+    }
+    if (operand.op != &linear) {
+      bind(fmt::format("x{}", views.size()), whole(*operand.op, operand.result));
+      views.push_back(view_value(matrix->view));
+    }
+  }
+  for (std::size_t unused = views.size(); unused < max_linear_operands; ++unused) {
+    bind(fmt::format("x{}", unused), linear.inputs.back());
+  }
+  for (std::size_t input = 0; const char* port : {"a", "gain", "w", "scales", "zeros"}) {
+    bind(port, linear.inputs[input++]);
+  }
+  kernel.request.outputs.emplace("y", plan::TensorType{root.results[0].dtype, shape});
+  kernel.tensors.emplace_back("y", whole(root));
+  attributes.insert({{"operands", views}, {"paired", sums.size() == 2}});
+  epilogue.describe(sums, attributes);
+  return kernel;
 }
 
 Kernel map_kernel(const Op& op, const Readers* readers, const graph::Packages& packages) {
@@ -125,11 +184,15 @@ Kernel map_kernel(const Op& op, const Readers* readers, const graph::Packages& p
   std::vector<Ref> operands = expression.operands();
   for (auto operand = operands.rbegin();
        operand != operands.rend() && operands.size() <= max_epilogue_operands + 1; ++operand) {
-    if (operand->op->kind == Op::Kind::product && operand->is_whole() &&
-        (operand->op == &op || expression.owns(*operand))) {
-      if (std::optional<Kernel> kernel = product_kernel(op, *operand, expression, packages)) {
-        return std::move(*kernel);
-      }
+    std::optional<Kernel> kernel;
+    if (operand->op->kind == Op::Kind::linear) {
+      kernel = linear_kernel(op, *operand->op, expression, packages);
+    } else if (operand->op->kind == Op::Kind::product && operand->is_whole() &&
+               (operand->op == &op || expression.owns(*operand))) {
+      kernel = product_kernel(op, *operand, expression, packages);
+    }
+    if (kernel) {
+      return std::move(*kernel);
     }
   }
   std::vector<View> views{whole(op).view};
@@ -140,7 +203,7 @@ Kernel map_kernel(const Op& op, const Readers* readers, const graph::Packages& p
   }
   Strided call(packages, "Elementwise", op);
   call.attributes().emplace("extents", views.front().shape);
-  expression.describe(nullptr, call.attributes());
+  expression.describe({}, call.attributes());
   return call.finish(with_steps(expression.summary().empty() ? "Copy" : "", expression), operands);
 }
 
@@ -151,7 +214,7 @@ Kernel attention_kernel(const Op& op, const Readers* readers, const graph::Packa
                                       [](const Ref& operand) { return operand.op->kind; });
   Strided call(packages, "StridedAttention", op);
   call.attributes() = op.attributes;
-  scores.describe(&*dots, call.attributes());
+  scores.describe({*dots}, call.attributes());
   operands.erase(dots);
   call.add_input("q", op.inputs[0]);
   call.add_input("k", op.inputs[1]);

@@ -6,6 +6,7 @@
 
 #include "compile/kernels.hpp"
 #include "core/fail.hpp"
+#include "core/json.hpp"
 #include "package/digest.hpp"
 #include "plan/key.hpp"
 
@@ -37,7 +38,7 @@ class Scheduler {
         ops_(part.builder->ops()),
         target_(target),
         readers_(count_readers(part)),
-        first_value_(ops_.size()),
+        places_(ops_.size()),
         keys_(ops_.size()) {}
 
   // From the outputs backwards, so that an op which a kernel has taken in is never asked for.
@@ -48,7 +49,9 @@ class Scheduler {
       }
     }
     for (const Ref& output : part_.outputs) {
-      Schedule::Value& value = schedule_.values[schedule_.outputs.emplace_back(value_of(output))];
+      Schedule::Value& value =
+          schedule_
+              .values[schedule_.outputs.emplace_back(place_of(*output.op, output.result).value)];
       if (value.kind == Kind::temporary) {
         value = {Kind::output, {output.dtype(), output.shape()}, schedule_.outputs.size() - 1};
       }
@@ -86,7 +89,11 @@ class Scheduler {
 
   [[nodiscard]] std::string key_of(const Op& op) const {
     if (op.initializer != graph::absent) {
-      return fmt::format("{} ", op.initializer);
+      return op.attributes.empty()
+                 ? fmt::format("{} ", op.initializer)
+                 : fmt::format("{} from {} {} {} ", op.initializer,
+                               to_string(op.attributes.at("first")), to_string(op.results[0].dtype),
+                               to_string(op.results[0].shape));
     }
     plan::KeyWriter key;
     key.add(op.kind);
@@ -108,40 +115,66 @@ class Scheduler {
                : package::digest_of(key.take());
   }
 
-  std::size_t value_of(const Ref& ref) {
-    const Op& op = *ref.op;
-    std::optional<std::size_t>& first = first_value_[op.number];
-    if (!first) {
-      first = schedule_.values.size();
-      for (std::size_t result = 0; result < op.results.size(); ++result) {
-        Schedule::Value value{op.kind == Op::Kind::input ? Kind::input : Kind::temporary,
-                              op.results[result], op.input};
-        if (!keys_[op.number].empty()) {
-          value = {Kind::weight, value.type, 0, keys_[op.number] + std::to_string(result),
-                   op.constant};
-        }
-        schedule_.values.push_back(std::move(value));
+  std::optional<Schedule::Place>& slot_of(const Op& op, std::size_t result) {
+    places_[op.number].resize(op.results.size());
+    return places_[op.number][result];
+  }
+
+  Schedule::Place place_of(const Op& op, std::size_t result) {
+    std::optional<Schedule::Place>& place = slot_of(op, result);
+    if (place) {
+      return *place;
+    }
+    if (op.kind == Op::Kind::call) {
+      const auto input = static_cast<std::size_t>(
+          std::ranges::find(op.ports, op.ports[op.inputs.size() + result]) - op.ports.begin());
+      if (input < op.inputs.size()) {
+        return place.emplace(place_of(*op.inputs[input].op, op.inputs[input].result));
       }
     }
-    return *first + ref.result;
+    Schedule::Value value{.kind = op.kind == Op::Kind::input ? Kind::input : Kind::temporary,
+                          .type = op.results[result],
+                          .index = op.input,
+                          .is_state = op.is_state};
+    if (!keys_[op.number].empty()) {
+      value = {Kind::weight, value.type, 0, keys_[op.number] + std::to_string(result), op.constant};
+    }
+    const std::size_t next = schedule_.values.size();
+    const std::size_t index =
+        op.constant ? constants_.try_emplace(value.key, next).first->second : next;
+    if (index == next) {
+      schedule_.values.push_back(std::move(value));
+    }
+    return place.emplace(Schedule::Place{index});
   }
 
   void add_kernel(const Op& op) {
-    const std::optional<std::size_t> first = first_value_[op.number];
     const auto has_elements = [](const plan::TensorType& type) {
       return element_count(type.shape) != 0;
     };
-    if (!first || op.inputs.empty() || std::ranges::none_of(op.results, has_elements)) {
+    if (places_[op.number].empty() || op.inputs.empty() ||
+        std::ranges::none_of(op.results, has_elements)) {
       return;
     }
-    const auto results = std::span(schedule_.values).subspan(*first, op.results.size());
-    if (op.is_fixed && std::ranges::all_of(results, target_.holds, &Schedule::Value::key)) {
+    bool is_held = op.is_fixed;
+    for (std::size_t result = 0; result < op.results.size() && is_held; ++result) {
+      const std::size_t value = place_of(op, result).value;
+      is_held = target_.holds(schedule_.values[value].key);
+    }
+    if (is_held) {
+      return;
+    }
+    if (op.kind == Op::Kind::join) {
+      for (Schedule::Place place = place_of(op, 0); const Ref& part : op.inputs) {
+        slot_of(*part.op, part.result) = place;
+        place.offset += part.view.count() * gpu_bytes(part.dtype());
+      }
       return;
     }
     Kernel kernel =
         kernel_for(op, part_.builder->fuses() ? &readers_ : nullptr, part_.builder->packages());
     for (const auto& [port, ref] : kernel.tensors) {
-      value_of(ref);
+      place_of(*ref.op, ref.result);
     }
     plan::KeyWriter key;
     key.add(kernel.package->id());
@@ -162,8 +195,9 @@ class Scheduler {
     for (const plan::Port& port : step.plan->ports) {
       const Ref& ref =
           std::ranges::find(kernel.tensors, port.name, &std::pair<std::string, Ref>::first)->second;
-      step.ports.push_back(
-          {value_of(ref), static_cast<std::uint64_t>(ref.view.offset) * gpu_bytes(ref.dtype())});
+      step.ports.push_back(place_of(*ref.op, ref.result));
+      step.ports.back().offset +=
+          static_cast<std::uint64_t>(ref.view.offset) * gpu_bytes(ref.dtype());
     }
     for (const plan::Scratch& scratch : step.plan->scratch) {
       step.scratch.push_back({schedule_.values.size()});
@@ -182,7 +216,9 @@ class Scheduler {
   const std::deque<Op>& ops_;
   const Target& target_;
   Readers readers_;
-  std::vector<std::optional<std::size_t>> first_value_;
+  /// By op and result. An op that has none is not needed.
+  std::vector<std::vector<std::optional<Schedule::Place>>> places_;
+  std::unordered_map<std::string, std::size_t> constants_;  ///< Values, by key.
   std::vector<std::string> keys_;
   std::unordered_map<std::string, std::shared_ptr<plan::Plan>> plans_;
   std::vector<Call> calls_;

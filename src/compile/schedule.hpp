@@ -29,6 +29,7 @@ struct Schedule {
     std::size_t index = 0;  ///< Which input, output, working buffer or alarm.
     std::string key;  ///< Of a weight: equal keys, equal contents, in all of one model's schedules.
     graph::ConstantPtr constant;
+    bool is_state = false;  ///< An input that steps write to.
 
     [[nodiscard]] std::uint64_t bytes() const {
       return Layout{type.dtype}.buffer_bytes(type.shape);

@@ -91,11 +91,12 @@ void Outcomes::update() {
       }
     }
     open_.pop_front();
+    ++closed_;
   }
 }
 
-Task<> Outcomes::settle() {
-  for (update(); !open_.empty(); update()) {
+Task<> Outcomes::settle(std::uint64_t until) {
+  for (update(); closed_ < until; update()) {
     const Entry& first = open_.front();
     const Signal next = first.answer.is_complete() ? first.mapped : first.answer;
     co_await next;

@@ -45,8 +45,10 @@ class Outcomes {
   void add(Entry entry);
   /// Takes in the answers that have come.
   void update();
-  /// Takes in every answer.
-  Task<> settle();
+  /// How many entries have had to wait for an answer so far.
+  [[nodiscard]] std::uint64_t count() const { return closed_ + open_.size(); }
+  /// Takes in the answers to the first `until` of those.
+  Task<> settle(std::uint64_t until);
 
   /// Throws, once, the first failure that no read has reported.
   void report();
@@ -59,6 +61,7 @@ class Outcomes {
 
   StagingPool& staging_;
   std::deque<Entry> open_;
+  std::uint64_t closed_ = 0;
   Failure unreported_;
 };
 

@@ -182,7 +182,7 @@ Task<> Queue::drain() {
   // The application may have submitted work of its own.
   submissions_.push_back(when_done());
   co_await limit_submissions(0);
-  co_await outcomes_.settle();
+  co_await outcomes_.settle(outcomes_.count());
   bytes_in_flight_ = 0;
 }
 
@@ -247,6 +247,8 @@ Task<> Queue::read(Range range, Sink sink) {
   const std::uint64_t piece_bytes = std::min(
       max_piece_bytes_, std::max(least_piece_bytes, std::bit_ceil(range.size / pieces_in_flight)));
   std::deque<std::pair<Range, Signal>> pieces;
+  // Work that is submitted while this waits cannot have a part in these bytes.
+  std::uint64_t earlier = 0;
   for (std::uint64_t asked = 0, taken = 0; taken < range.size; pieces.pop_front()) {
     for (; asked < range.size && pieces.size() < pieces_in_flight; asked += piece_bytes) {
       const Range from{range.buffer, range.offset + asked,
@@ -255,13 +257,14 @@ Task<> Queue::read(Range range, Sink sink) {
       push(std::make_shared<Work>(Work{
           .name = "cannot read a tensor", .reads = {from}, .writes = {staged}, .is_copy = true}));
       co_await flush();
+      earlier = outcomes_.count();
       pieces.emplace_back(
           staged, staged.failure() ? Signal() : map_for_reading(*staged.buffer, staged.size));
     }
     const Range staged = pieces.front().first;
     const Signal mapped = pieces.front().second;
     co_await mapped;
-    co_await outcomes_.settle();
+    co_await outcomes_.settle(earlier);
     if (const Failure failure = staged.failure()) {
       outcomes_.report(failure);
     }

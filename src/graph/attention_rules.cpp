@@ -151,6 +151,80 @@ Refs attention(NodeView& node) {
                    q.dtype())};
 }
 
+/// What MultiHeadAttention adds to the scores of keys that are padding.
+Ref padding_bias(NodeView& node, const Ref& given, const Shape& scores) {
+  Builder& builder = node.builder;
+  if (given.rank() == 1 && given.shape()[0] != scores[0]) {
+    fail(ErrorCode::unsupported, "a key_padding_mask of rank 1 must hold one length a member");
+  }
+  const Ref marks = builder.reshape(
+      given, {scores[0], 1, given.rank() == 3 ? scores[2] : 1, given.rank() == 1 ? 1 : scores[3]});
+  const Ref bound =
+      given.rank() == 1 ? positions(builder, {scores[3]}) : builder.scalar(0, DType::int32);
+  return builder.map("Where",
+                     {builder.map("Greater", {marks, bound}), builder.scalar(0, DType::float32),
+                      builder.scalar(node.real("mask_filter_value", -10000), DType::float32)});
+}
+
+// ONNX's Attention does the work, once the inputs are in its form.
+Refs multi_head_attention(NodeView& node) {
+  enum : std::size_t { bias = 3, padding, score_bias, old_key, old_value, shared_cache };
+  Builder& builder = node.builder;
+  const std::int64_t heads = node.integer("num_heads");
+  if (node.inputs.size() > shared_cache || heads < 1) {
+    fail(ErrorCode::unsupported,
+         "it needs heads, and takes no past_sequence_length or cache_indirection");
+  }
+  Refs qkv;
+  for (std::int64_t input = 0, used = 0; input < 3; ++input) {
+    // Packed ones have an axis of 3, or of 2 for k and v, before the last.
+    const std::int64_t source = node.has(input) ? input : node.has(key) ? key : query;
+    Ref x = node[source];
+    if (x.rank() == 5 && input - source < x.shape()[3]) {
+      x = builder.slice(x, 3, input - source, 1);
+      x = builder.reshape(x, {x.shape()[0], x.shape()[1], x.shape()[2] * x.shape()[4]});
+    } else if (source != input) {
+      fail(ErrorCode::invalid_argument, "input {} is missing", input);
+    }
+    if (x.rank() == 3) {
+      const Shape shape = x.shape();
+      if (node.has(bias) && node[bias].rank() == 1 && used + shape[2] <= node[bias].shape()[0]) {
+        x = builder.map("Add", {x, builder.slice(node[bias], 0, used, shape[2])});
+      } else if (node.has(bias)) {
+        fail(ErrorCode::invalid_argument, "the bias has shape {}", to_string(node[bias].shape()));
+      }
+      used += shape[2];
+      x = builder.transpose(builder.reshape(x, {shape[0], shape[1], heads, shape[2] / heads}),
+                            {0, 2, 1, 3});
+    }
+    if (x.rank() != 4) {
+      fail(ErrorCode::invalid_argument, "input {} has shape {}", input, to_string(x.shape()));
+    }
+    qkv.push_back(x);
+  }
+  const Shape shape = qkv[query].shape();
+  const std::int64_t past =
+      node.has(old_key) && node[old_key].rank() == 4 ? node[old_key].shape()[2] : 0;
+  Ref added = node.has(score_bias) ? builder.cast(node[score_bias], DType::float32) : Ref();
+  if (node.has(padding)) {
+    const Ref more =
+        padding_bias(node, node[padding], {shape[0], heads, shape[2], past + qkv[key].shape()[2]});
+    added = added ? builder.map("Add", {added, more}) : more;
+  }
+  node.real("mask_filter_value", 0);
+  Node plain{.opset = 23, .attributes = {{"is_causal", node.integer("unidirectional", 0)}}};
+  if (const double scale = node.real("scale", 0); scale != 0) {
+    plain.attributes["scale"] = scale;
+  }
+  qkv.insert(qkv.end(), {added, node.has(old_key) ? node[old_key] : Ref(),
+                         node.has(old_value) ? node[old_value] : Ref()});
+  NodeView view(builder, plain, qkv);
+  const Refs outputs = attention(view);
+  return {builder.reshape(builder.transpose(outputs[0], {0, 2, 1, 3}),
+                          {shape[0], shape[2], heads * outputs[0].shape()[3]}),
+          outputs[1], outputs[2]};
+}
+
 // PyTorch's exporter gives one row of angles or positions to the whole batch.
 Refs rotary_embedding(NodeView& node) {
   Refs inputs = node.inputs;
@@ -167,7 +241,9 @@ Refs rotary_embedding(NodeView& node) {
 }  // namespace
 
 Rules attention_rules() {
-  return {{"Attention", attention}, {"RotaryEmbedding", rotary_embedding}};
+  return {{"Attention", attention},
+          {"RotaryEmbedding", rotary_embedding},
+          {"com.microsoft.MultiHeadAttention", multi_head_attention}};
 }
 
 }  // namespace wgk::graph

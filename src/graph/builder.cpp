@@ -24,6 +24,20 @@ Op identity(const Ref& x) {
           .function = "Identity"};
 }
 
+/// Slices of one tensor that follow each other along `axis`, as one.
+Ref rejoined(const Refs& parts, std::size_t axis) {
+  Ref all = parts.front();
+  for (const Ref& part : std::span(parts).subspan(1)) {
+    const std::int64_t stride = all.view.strides[axis];
+    if (part.op != all.op || part.result != all.result || part.view.strides != all.view.strides ||
+        stride == 0 || part.view.offset != all.view.offset + all.shape()[axis] * stride) {
+      return {};
+    }
+    all.view.shape[axis] += part.shape()[axis];
+  }
+  return all;
+}
+
 // The host computes float64 wherever the GPU would take float32.
 DType checked_result_type(const package::Manifest& manifest, const Refs& inputs) {
   if (inputs.size() > manifest.inputs.size() ||
@@ -123,6 +137,22 @@ Ref Builder::scalar(double number, DType dtype) {
 }
 
 Ref Builder::empty(TensorType type) { return constant(make_constant(std::move(type), {})); }
+
+Ref Builder::nothing(DType dtype) {
+  return once(fmt::format("no {}", type_name(dtype)),
+              [&] { return Refs{constant(make_constant({dtype, {0}}, {}), true)}; })
+      .front();
+}
+
+const Refs& Builder::once(const std::string& key, const std::function<Refs()>& make) {
+  const auto known = made_once_.find(key);
+  return (known != made_once_.end() ? known : made_once_.emplace(key, make()).first)->second;
+}
+
+Ref Builder::writable(const Ref& x) {
+  const bool is_own = x.op->number >= first_of_node_ && !x.op->is_fixed && !x.op->inputs.empty();
+  return x.is_whole() && (x.op->is_state || is_own) ? x : output_copy(x);
+}
 
 Ref Builder::view(const Ref& x, const View& picked) {
   const std::optional<View> direct = picked.over(x.view);
@@ -253,6 +283,9 @@ Ref Builder::concat(Refs parts, std::size_t axis) {
   if (parts.size() <= 1) {
     return parts.empty() ? empty(std::move(type)) : parts.front();
   }
+  if (Ref all = rejoined(parts, axis)) {
+    return all;
+  }
   if (count <= max_host_elements && std::ranges::all_of(parts, &Ref::is_known)) {
     const auto rows = static_cast<std::size_t>(element_count(
         {type.shape.begin(), type.shape.begin() + static_cast<std::ptrdiff_t>(axis)}));
@@ -322,7 +355,10 @@ Refs Builder::call(const PackagePtr& package, const Refs& inputs, const Values& 
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     if (const package::Port& port = manifest.inputs[index]; inputs[index]) {
       check_type(manifest, port, inputs[index].dtype());
-      op.inputs.push_back(dense(inputs[index]));
+      const Ref& x = inputs[index];
+      op.inputs.push_back(package::find_named(manifest.outputs, port.name) != nullptr ? writable(x)
+                          : x.is_whole() && x.op->constant                            ? x
+                                                                                      : dense(x));
       op.ports.push_back(port.name);
       op.request.inputs.emplace(port.name,
                                 TensorType{inputs[index].dtype(), inputs[index].shape()});
@@ -351,10 +387,10 @@ Refs Builder::call(const PackagePtr& package, const Refs& inputs, const Values& 
   }
   std::vector<const plan::Port*> made;
   for (const plan::Port& port : known->second) {
-    if (port.is_input && (port.is_output || storage_of(port) != Storage::plain)) {
+    if (port.is_input && storage_of(port) != Storage::plain) {
       fail(ErrorCode::unsupported,
-           R"(a model cannot give {} its "{}", which is narrowed, packed or updated in place)",
-           manifest.name, port.name);
+           R"(a model cannot give {} its "{}", which is narrowed or packed)", manifest.name,
+           port.name);
     }
     if (port.is_output) {
       made.push_back(&port);

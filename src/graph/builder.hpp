@@ -16,18 +16,28 @@ using Refs = std::vector<Ref>;
 /// adds an op and removes none, so a value with a second reader is still there for it.
 class Builder {
  public:
-  Builder(const Packages& packages, bool fuses) : packages_(packages), fuses_(fuses) {}
+  Builder(const Packages& packages, bool fuses, std::uint64_t binding_bytes)
+      : packages_(packages), fuses_(fuses), binding_bytes_(binding_bytes) {}
 
   [[nodiscard]] const Packages& packages() const { return packages_; }
   [[nodiscard]] bool fuses() const { return fuses_; }
+  /// The most that the device binds at once.
+  [[nodiscard]] std::uint64_t binding_bytes() const { return binding_bytes_; }
   [[nodiscard]] const std::deque<Op>& ops() const { return ops_; }
   /// Names the ops that are added from now on.
-  void begin_node(std::string_view name) { node_ = name; }
+  void begin_node(std::string_view name) {
+    node_ = name;
+    first_of_node_ = ops_.size();
+  }
 
   Ref add(Op op);
   Ref constant(ConstantPtr constant, bool is_fixed = false);
   Ref integers(const Ints& elements, Shape shape, DType dtype = DType::int64);
   Ref scalar(double number, DType dtype);
+  /// The empty tensor that stands for an input which a package always binds.
+  Ref nothing(DType dtype);
+  /// What `make` gave the first time for this key.
+  const Refs& once(const std::string& key, const std::function<Refs()>& make);
 
   /// `picked` is a view of the elements of `x`. It copies only where no strides can say that.
   Ref view(const Ref& x, const View& picked);
@@ -55,6 +65,7 @@ class Builder {
 
   /// Inputs and outputs go by their order in the manifest. `settings` are attributes and arguments.
   /// An output that `wanted` gives no type is inferred, and one past its end is made if it must be.
+  /// A port that is updated in place gets a copy, unless it is state or this node has just made it.
   using Wanted = std::vector<std::optional<std::optional<TensorType>>>;
   Refs call(const PackagePtr& package, const Refs& inputs, const Values& settings,
             const Wanted& wanted = {});
@@ -64,13 +75,17 @@ class Builder {
  private:
   Ref add_map(std::string_view function, Refs inputs, Values attributes, DType dtype);
   Ref empty(TensorType type);
+  Ref writable(const Ref& x);
 
   const Packages& packages_;
   bool fuses_;
+  std::uint64_t binding_bytes_;
   std::string node_;
+  std::size_t first_of_node_ = 0;
   std::deque<Op> ops_;
   /// Layers repeat their requests.
   std::unordered_map<std::string, std::vector<plan::Port>> inferred_;
+  std::unordered_map<std::string, Refs> made_once_;
 };
 
 /// Whether an op on these inputs would be the same for every shape, and no larger than they are.

@@ -37,6 +37,8 @@ struct Constant {
   std::shared_ptr<const void> owner;
   /// In place of `bytes`, for a large weight that stays in its file.
   std::function<void(std::uint64_t offset, std::span<std::byte> piece)> read;
+  /// Of 4-bit integers, which read as 8-bit ones: the bytes that hold them in pairs.
+  std::shared_ptr<const Constant> nibbles;
 };
 
 using ConstantPtr = std::shared_ptr<const Constant>;
@@ -46,6 +48,9 @@ ConstantPtr make_constant(TensorType type, std::vector<std::byte> bytes);
 using ValueId = std::uint32_t;
 /// An optional input or output that a node leaves out.
 inline constexpr ValueId absent = UINT32_MAX;
+
+/// The domain of the nodes that wgk's own passes add.
+inline constexpr std::string_view own_domain = "wgk.decoder";
 
 struct Node {
   /// Branches are laid out in line. `jump_unless` reads its one input.

@@ -42,6 +42,8 @@ struct Op {
     product,  ///< [..., m, k] by [..., k, n].
     dots,     ///< Stands for queries times keys, in the maps that an attention's scores come from.
     attention,  ///< Of queries, keys, values and scores. `attributes` place its result.
+    linear,     ///< Of the first five ports of wgk.Linear, and an empty tensor.
+    join,       ///< Its inputs end to end. Each is made in its place, so nothing is copied.
   };
 
   Kind kind = Kind::input;
@@ -53,6 +55,8 @@ struct Op {
   bool is_fixed = false;
   /// It is `dots`, or a map on the way from there.
   bool is_score = false;
+  /// An input that the run is meant to update.
+  bool is_state = false;
 
   std::size_t input = 0;
   ValueId initializer = absent;  ///< Of a constant that the file holds.
@@ -60,8 +64,9 @@ struct Op {
   std::string function;  ///< Of a map; of a call, the operator's name, if a fusion may replace it.
   Values attributes;
   package::PackagePtr package;
-  plan::Request request;           ///< Of a call.
-  std::vector<std::string> ports;  ///< Of a call: those of its inputs, then those of its results.
+  plan::Request request;  ///< Of a call.
+  /// Of a call: those of its inputs, then those of its results. One in both is updated in place.
+  std::vector<std::string> ports;
 };
 
 inline const TensorType& Ref::base() const { return op->results[result]; }

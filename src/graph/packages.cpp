@@ -4,6 +4,18 @@
 #include "graph/graph.hpp"
 
 namespace wgk::graph {
+namespace {
+
+// Assembling a package takes a millisecond, which a second model need not spend again.
+const package::Catalog& shared_catalog() {
+  static const package::Catalog catalog = package::Catalog::builtin();
+  return catalog;
+}
+
+}  // namespace
+
+Packages::Packages(std::vector<PackagePtr> stand_ins)
+    : catalog_(shared_catalog()), stand_ins_(std::move(stand_ins)) {}
 
 PackagePtr Packages::stand_in(std::string_view domain, std::string_view name) const {
   for (const PackagePtr& package : stand_ins_) {

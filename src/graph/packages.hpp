@@ -14,8 +14,7 @@ using package::PackagePtr;
 /// The packages that one model runs on. Any thread may use it.
 class Packages {
  public:
-  Packages(package::Catalog catalog, std::vector<PackagePtr> stand_ins)
-      : catalog_(std::move(catalog)), stand_ins_(std::move(stand_ins)) {}
+  explicit Packages(std::vector<PackagePtr> stand_ins = {});
 
   /// The user's package for an operator, or null.
   [[nodiscard]] PackagePtr stand_in(std::string_view domain, std::string_view name) const;

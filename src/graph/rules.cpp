@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "graph/edit.hpp"
 #include "graph/host.hpp"
 
 namespace wgk::graph {
@@ -12,12 +13,13 @@ namespace {
 Rule rule_for(const Node& node) {
   static const Rules rules = [] {
     Rules all;
-    for (Rules more : {shape_rules(), index_rules(), math_rules(), attention_rules()}) {
+    for (Rules more : {shape_rules(), index_rules(), math_rules(), attention_rules(), cache_rules(),
+                       matrix_rules(), microsoft_rules(), sampling_rules()}) {
       all.merge(more);
     }
     return all;
   }();
-  const auto found = node.domain == "ai.onnx" ? rules.find(node.op) : rules.end();
+  const auto found = rules.find(qualified_name(node));
   return found == rules.end() ? nullptr : found->second;
 }
 

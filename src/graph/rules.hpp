@@ -59,12 +59,17 @@ std::size_t checked_axis(std::int64_t axis, std::size_t rank);
 Ints checked_axes(Ints axes, std::size_t rank);
 
 using Rule = Refs (*)(NodeView&);
+/// By `qualified_name`.
 using Rules = std::map<std::string_view, Rule>;
 
 Rules shape_rules();
 Rules index_rules();
 Rules math_rules();
 Rules attention_rules();
+Rules cache_rules();
+Rules matrix_rules();
+Rules microsoft_rules();
+Rules sampling_rules();
 
 /// The node's package, given these inputs, its other attributes, and `settings`.
 Refs call_package(NodeView& node, const Refs& inputs, Values settings = {});

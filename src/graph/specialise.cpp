@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "graph/edit.hpp"
 #include "graph/host.hpp"
 #include "graph/rules.hpp"
 
@@ -25,6 +26,7 @@ class Walk {
       builder.begin_node(graph.names[tensor.value]);
       const Ref input = builder.add({.kind = Op::Kind::input,
                                      .results = {{tensor.stored, tensor.type.shape}},
+                                     .is_state = tensor.is_state,
                                      .input = index});
       values_[tensor.value] = builder.cast(input, tensor.type.dtype);
     }
@@ -72,7 +74,7 @@ class Walk {
       }
       part.needed = value == needed ? part.outputs.size() : part.needed;
       part.outputs.push_back(ref);
-      next.tensors.push_back({value, {ref.dtype(), ref.shape()}, ref.dtype()});
+      next.tensors.push_back({value, {ref.dtype(), ref.shape()}, ref.dtype(), ref.op->is_state});
     }
   }
 
@@ -128,6 +130,14 @@ void count_lacking_types(const Graph& graph, std::map<std::string, std::size_t>&
     if (reads_data) {
       data.insert(node.outputs.begin(), node.outputs.end());
     }
+    // Only this operator knows that such a weight is not of the 8-bit type that it reads as.
+    for (const ValueId input :
+         node.op == "GatherBlockQuantized" ? std::span<const ValueId>() : node.inputs) {
+      if (input != absent && graph.constants[input] && graph.constants[input]->nibbles) {
+        ++counts[graph.constants[input]->type.dtype == DType::int8 ? "the type int4"
+                                                                   : "the type uint4"];
+      }
+    }
     const auto to = node.op == "Cast" ? node.attributes.find("to") : node.attributes.end();
     const auto* code =
         to == node.attributes.end() ? nullptr : std::get_if<std::int64_t>(&to->second.data());
@@ -168,8 +178,9 @@ void try_out(const Graph& graph, const Packages& packages) {
 
 }  // namespace
 
-Part specialise(const Graph& graph, const Packages& packages, const Stage& stage, bool fuses) {
-  Part part{.builder = std::make_unique<Builder>(packages, fuses)};
+Part specialise(const Graph& graph, const Packages& packages, const Stage& stage, bool fuses,
+                std::uint64_t binding_bytes) {
+  Part part{.builder = std::make_unique<Builder>(packages, fuses, binding_bytes)};
   Walk walk(graph, *part.builder, stage);
   try {
     part.outputs = walk.run();
@@ -197,7 +208,7 @@ void check_supported(const Graph& graph, const Packages& packages) {
   count_lacking_types(graph, counts);
   for (const Node& node : graph.nodes) {
     if (!is_supported(node, packages)) {
-      const std::string name = node.domain == "ai.onnx" ? node.op : node.domain + "." + node.op;
+      const std::string name = qualified_name(node);
       ++counts[packages.builtin().find(node.domain, node.op)
                    ? fmt::format("{} at opset {}", name, node.opset)
                    : name];

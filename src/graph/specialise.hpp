@@ -14,6 +14,7 @@ struct Stage {
     ValueId value;
     TensorType type;
     DType stored;  ///< uint32 for the indices that some operators give.
+    bool is_state = false;
   };
 
   std::size_t node = 0;
@@ -31,7 +32,8 @@ struct Part {
 };
 
 /// The ops' inputs are the stage's tensors, in order.
-Part specialise(const Graph& graph, const Packages& packages, const Stage& stage, bool fuses);
+Part specialise(const Graph& graph, const Packages& packages, const Stage& stage, bool fuses,
+                std::uint64_t binding_bytes = UINT64_MAX);
 
 /// Throws `unsupported`, with a count of each thing that is missing, for a model that cannot run.
 void check_supported(const Graph& graph, const Packages& packages);

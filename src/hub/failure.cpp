@@ -76,7 +76,9 @@ Failure explain(const Refusal& refusal, std::string_view url, const Token& token
   return {.message = message,
           .may_pass =
               status == 408 || status == 429 || status == 500 || (status >= 502 && status <= 504),
-          .wait = reset.value_or(refusal.retry_after)};
+          .wait = reset.value_or(refusal.retry_after),
+          .is_missing = status == 404 &&
+                        (refusal.error_code.empty() || refusal.error_code == "EntryNotFound")};
 }
 
 }  // namespace wgk::hub

@@ -13,6 +13,7 @@ struct Failure {
   std::string message;
   bool may_pass = false;        ///< Another try could succeed.
   std::chrono::seconds wait{};  ///< What the server asked for, or zero.
+  bool is_missing = false;      ///< The server has no such file.
 };
 
 /// The status and headers of an answer that is not the file.

@@ -252,7 +252,7 @@ Download Client::get(std::string_view path, std::uint64_t max_bytes) {
   }
 }
 
-Description Client::describe(std::string_view path) {
+std::optional<Description> Client::find(std::string_view path, bool is_required) {
   CURL* curl = curl_.get();
   choose(curl, {.headers_only = true});
   for (std::size_t retries = 0;; ++retries) {
@@ -263,6 +263,9 @@ Description Client::describe(std::string_view path) {
     if (!failure || (!etag.empty() && !size.empty())) {
       return described(curl, etag.empty() ? header(curl, "etag") : etag,
                        size.empty() ? header(curl, "content-length") : size);
+    }
+    if (failure->is_missing && !is_required) {
+      return std::nullopt;
     }
     pause_or_fail(*failure, retries);
   }

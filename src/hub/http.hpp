@@ -57,7 +57,9 @@ class Client {
   Download get(std::string_view path, std::uint64_t max_bytes);
 
   /// Asks for the headers alone.
-  Description describe(std::string_view path);
+  Description describe(std::string_view path) { return find(path, true).value(); }
+  /// The same, or nothing for a file that is neither there nor required.
+  std::optional<Description> find(std::string_view path, bool is_required);
   /// Fetches what the receiver lacks. A try that brings bytes is not counted as a failure.
   void resume(std::string_view path, Receiver& receiver);
 

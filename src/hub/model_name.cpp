@@ -11,16 +11,17 @@
 namespace wgk::hub {
 
 std::optional<ModelName> ModelName::parse(std::string_view text) {
-  const std::size_t colon = text.find(':');
-  if (colon == std::string_view::npos) {
-    return std::nullopt;
-  }
+  return text.find(':') == std::string_view::npos ? std::nullopt : parse_repository(text);
+}
+
+std::optional<ModelName> ModelName::parse_repository(std::string_view text) {
+  const std::size_t colon = std::min(text.find(':'), text.size());
   const std::size_t at = std::min(text.find('@'), colon);
   const std::string_view repository = text.substr(0, at);
   const std::string_view revision = at == colon ? "main" : text.substr(at + 1, colon - at - 1);
-  const std::string_view path = text.substr(colon + 1);
+  const std::string_view path = text.substr(std::min(colon + 1, text.size()));
   if (std::ranges::count(repository, '/') != 1 || !package::is_package_path(repository) ||
-      !is_inner_path(revision) || !is_inner_path(path)) {
+      !is_inner_path(revision) || (colon < text.size() && !is_inner_path(path))) {
     return std::nullopt;
   }
   const std::size_t slash = repository.find('/');

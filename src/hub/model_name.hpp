@@ -15,6 +15,8 @@ struct ModelName {
 
   /// None for text of any other form.
   static std::optional<ModelName> parse(std::string_view text);
+  /// The same, where `:PATH` may be left out.
+  static std::optional<ModelName> parse_repository(std::string_view text);
 
   /// Where the server has a file of this repository.
   [[nodiscard]] std::string address(std::string_view at_revision, std::string_view file) const;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "decoder/files.hpp"
 #include "hub/model_cache.hpp"
 #include "hub/repository.hpp"
 #include "package/tree.hpp"
@@ -14,28 +15,35 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The files that a file needs, relative to its folder.
-using SideFiles = std::vector<std::string> (*)(const fs::path&);
+/// Gets from the shelf all that a name stands for.
+using Gather = void (*)(const decoder::Shelf& shelf, const std::string& path);
 
 // With a copy at hand, a silent server is not worth a long wait.
 constexpr std::chrono::seconds timeout_with_a_copy{10};
 
+void check_inner(const std::string& path) {
+  if (!is_inner_path(path)) {
+    fail(ErrorCode::invalid_file, "the weights in {:?} are outside the model's folder", path);
+  }
+}
+
 class Fetch {
  public:
-  Fetch(ModelName name, SideFiles side_files, const Progress& progress)
-      : name_(std::move(name)), side_files_(side_files), progress_(progress) {}
+  Fetch(ModelName name, Gather gather, const Progress& progress)
+      : name_(std::move(name)), gather_(gather), progress_(progress) {}
 
   fs::path run() {
     const std::optional<fs::path> copy = cached_copy();
-    if (copy && (settings_.is_offline() || is_commit(name_.revision))) {
+    if (copy && (settings_.is_offline() || (is_commit(name_.revision) && !may_lack_files_))) {
       return *copy;
     }
     if (settings_.is_offline()) {
       fail(ErrorCode::network, "{} is set, and the cache in {} has no whole copy",
            settings_.offline_by, settings_.models.string());
     }
+    has_copy_ = copy.has_value();
     try {
-      return update(copy ? describe_in_haste() : describe(client(), name_.revision, name_.path));
+      return update();
     } catch (const Error& error) {
       if (!copy || error.code() != ErrorCode::network) {
         throw;
@@ -48,66 +56,71 @@ class Fetch {
  private:
   Client& client() { return client_ ? *client_ : client_.emplace(settings_); }
 
-  // As paths in the repository.
-  [[nodiscard]] std::vector<std::string> side_files(const fs::path& file) const {
-    std::vector<std::string> paths = side_files_(file);
-    for (std::string& path : paths) {
-      const std::string inner = fs::path(path).lexically_normal().string();
-      if (!is_inner_path(inner)) {
-        fail(ErrorCode::invalid_file, "the weights in {:?} are outside the model's folder", path);
-      }
-      path = (fs::path(name_.path).parent_path() / inner).string();
-    }
-    return paths;
+  [[nodiscard]] bool holds(const std::string& commit, const std::string& path) const {
+    std::error_code ignored;
+    return fs::is_regular_file(cache_.snapshot(commit) / path, ignored);
   }
 
-  [[nodiscard]] std::optional<fs::path> cached_copy() const {
+  [[nodiscard]] fs::path result(const std::string& commit) const {
+    return name_.path.empty() ? cache_.snapshot(commit) : cache_.snapshot(commit) / name_.path;
+  }
+
+  std::optional<fs::path> cached_copy() {
     const std::optional<std::string> commit = cache_.commit();
     if (!commit) {
       return std::nullopt;
     }
-    const fs::path snapshot = cache_.snapshot(*commit);
-    const auto is_there = [&](const std::string& path) {
-      std::error_code ignored;
-      return fs::is_regular_file(snapshot / path, ignored);
+    const auto has = [&](const std::string& path) {
+      may_lack_files_ |= !holds(*commit, path);
+      return holds(*commit, path);
+    };
+    const auto get = [&](const std::string& path) {
+      check_inner(path);
+      if (!holds(*commit, path)) {
+        fail(ErrorCode::network, "the cache lacks {}", path);
+      }
+      return cache_.snapshot(*commit) / path;
     };
     try {
-      if (is_there(name_.path) &&
-          std::ranges::all_of(side_files(snapshot / name_.path), is_there)) {
-        return snapshot / name_.path;
-      }
-    } catch (const Error&) {
+      gather_({has, get}, name_.path);
+      return result(*commit);
+    } catch (const Error& error) {
       // The server may have a sound copy of a file that cannot be read.
-      if (settings_.is_offline()) {
+      if (settings_.is_offline() && error.code() != ErrorCode::network) {
         throw;
       }
     }
     return std::nullopt;
   }
 
-  Description describe(Client& client, const std::string& revision, const std::string& path) const {
-    Description found = client.describe(name_.address(revision, path));
-    if (!is_commit(found.commit) || !found.size || !package::is_package_path(found.etag) ||
-        found.etag.find('/') != std::string::npos) {
+  // The first answer settles the commit, which keeps the files together should the branch move.
+  std::optional<Description> describe(const std::string& path, bool is_required) {
+    const std::string revision = commit_.value_or(name_.revision);
+    Settings hasty = settings_;
+    hasty.timeout = std::min(hasty.timeout, timeout_with_a_copy);
+    const auto never = [](std::chrono::seconds, const std::string&) { return false; };
+    const std::string address = name_.address(revision, path);
+    std::optional<Description> found = has_copy_ && !commit_
+                                           ? Client(hasty, never).find(address, is_required)
+                                           : client().find(address, is_required);
+    if (!found) {
+      return found;
+    }
+    if (!is_commit(found->commit) || !found->size || !package::is_package_path(found->etag) ||
+        found->etag.find('/') != std::string::npos) {
       fail(ErrorCode::network,
            "{} does not answer as the Hub does, with the commit, the etag and the size of {}",
            settings_.endpoint, path);
     }
-    if (is_commit(revision) && found.commit != revision) {
-      fail(ErrorCode::network, "the server sent another commit, {}", found.commit);
+    if (is_commit(revision) && found->commit != revision) {
+      fail(ErrorCode::network, "the server sent another commit, {}", found->commit);
     }
+    commit_ = found->commit;
     return found;
   }
 
-  [[nodiscard]] Description describe_in_haste() const {
-    Settings settings = settings_;
-    settings.timeout = std::min(settings.timeout, timeout_with_a_copy);
-    Client client(settings, [](std::chrono::seconds, const std::string&) { return false; });
-    return describe(client, name_.revision, name_.path);
-  }
-
-  fs::path store(const std::string& path, const Description& found) {
-    fs::path file = cache_.snapshot(found.commit) / path;
+  void store(const std::string& path, const Description& found) {
+    const fs::path file = cache_.snapshot(found.commit) / path;
     if (!has_size(file, *found.size)) {
       const Blob blob = cache_.blob(found.etag, *found.size);
       if (!has_size(blob.path, blob.size)) {
@@ -119,32 +132,38 @@ class Fetch {
       }
       link(file, blob);
     }
-    return file;
   }
 
-  // Asking by commit keeps the files together, should the branch move meanwhile. The revision moves
-  // last, so that a failure leaves the earlier copy in use.
-  fs::path update(const Description& found) {
-    fs::path file = store(name_.path, found);
-    for (const std::string& path : side_files(file)) {
-      if (!fs::is_regular_file(cache_.snapshot(found.commit) / path)) {
-        store(path, describe(client(), found.commit, path));
+  // The revision moves last, so that a failure leaves the earlier copy in use.
+  fs::path update() {
+    const auto has = [&](const std::string& path) {
+      return (commit_ && holds(*commit_, path)) || describe(path, false);
+    };
+    const auto get = [&](const std::string& path) {
+      check_inner(path);
+      if (!commit_ || !holds(*commit_, path)) {
+        store(path, describe(path, true).value());
       }
-    }
-    cache_.pin(found.commit);
-    return file;
+      return cache_.snapshot(commit_.value()) / path;
+    };
+    gather_({has, get}, name_.path);
+    cache_.pin(commit_.value());
+    return result(commit_.value());
   }
 
   ModelName name_;
-  SideFiles side_files_;
+  Gather gather_;
   const Progress& progress_;
   Settings settings_ = Settings::from_environment();
   ModelCache cache_{settings_, name_};
   std::optional<Client> client_;  ///< Made on demand, so that a bad login does not lock the cache.
+  std::optional<std::string> commit_;
+  bool has_copy_ = false;
+  bool may_lack_files_ = false;  ///< Whether the copy lacks a file that it can do without.
 };
 
-fs::path fetch_with(std::string_view text, SideFiles side_files, const Progress& progress) {
-  std::optional<ModelName> name = ModelName::parse(text);
+fs::path fetch_with(std::string_view text, std::optional<ModelName> name, Gather gather,
+                    const Progress& progress) {
   if (!name) {
     fail(ErrorCode::invalid_argument,
          "{:?} is not of the form ORG/NAME[@REVISION]:PATH, as in "
@@ -152,7 +171,7 @@ fs::path fetch_with(std::string_view text, SideFiles side_files, const Progress&
          text);
   }
   try {
-    return Fetch(std::move(*name), side_files, progress).run();
+    return Fetch(std::move(*name), gather, progress).run();
   } catch (const Error& error) {
     throw prefixed(text, error);
   } catch (const fs::filesystem_error& error) {
@@ -171,11 +190,31 @@ bool is_model_name(std::string_view name) {
 }
 
 fs::path fetch(std::string_view name, const Progress& progress) {
-  return fetch_with(name, [](const fs::path&) { return std::vector<std::string>(); }, progress);
+  const auto gather = [](const decoder::Shelf& shelf, const std::string& path) { shelf.get(path); };
+  return fetch_with(name, ModelName::parse(name), gather, progress);
 }
 
 fs::path fetch_model(std::string_view name, const Progress& progress) {
-  return fetch_with(name, ModelFile::external_files, progress);
+  const auto gather = [](const decoder::Shelf& shelf, const std::string& path) {
+    for (const std::string& side : ModelFile::external_files(shelf.get(path))) {
+      shelf.get((fs::path(path).parent_path() / side).generic_string());
+    }
+  };
+  return fetch_with(name, ModelName::parse(name), gather, progress);
+}
+
+fs::path fetch_language_model(std::string_view name, const Progress& progress) {
+  const std::optional<ModelName> parsed = ModelName::parse_repository(name);
+  std::error_code ignored;
+  if (!parsed || fs::exists(name, ignored) ||
+      (parsed->path.empty() && fs::path(name).extension() == ".gguf") ||
+      (parsed->path.empty() && fs::path(name).extension() == ".onnx")) {
+    return name;
+  }
+  const auto gather = [](const decoder::Shelf& shelf, const std::string& path) {
+    decoder::find_files(shelf, path);
+  };
+  return fetch_with(name, parsed, gather, progress);
 }
 
 }  // namespace wgk::hub

@@ -146,20 +146,29 @@ const Entry& choose(const Source& source, const std::vector<Entry>& entries,
   return entries.front();
 }
 
-HostTensor read_from(Source source, std::string_view wanted, const ReadOptions& options) {
+/// With offsets from the start of the file.
+std::vector<Entry> checked_entries(Source& source) {
   source.refuse_if_pointer();
   const std::uint64_t length = source.length_field(0, length_bytes);
-  const std::vector<Entry> entries = read_entries(source, read_header(source, length));
+  std::vector<Entry> entries = read_entries(source, read_header(source, length));
   const std::uint64_t data_offset = length_bytes + length;
   check_layout(source, entries, data_offset);
+  for (Entry& entry : entries) {
+    entry.begin += data_offset;
+    entry.end += data_offset;
+  }
+  return entries;
+}
+
+HostTensor read_from(Source source, std::string_view wanted, const ReadOptions& options) {
+  const std::vector<Entry> entries = checked_entries(source);
   const Entry& entry = choose(source, entries, wanted);
   const auto* found = std::ranges::find(type_names, entry.type, &TypeName::name);
   if (found == type_names.end()) {
     source.refuse(
         fmt::format("tensor {:?} has type {:?}, which is not supported", entry.name, entry.type));
   }
-  return load(source,
-              {.dtype = found->dtype, .shape = entry.shape, .offset = data_offset + entry.begin},
+  return load(source, {.dtype = found->dtype, .shape = entry.shape, .offset = entry.begin},
               options);
 }
 
@@ -168,6 +177,18 @@ HostTensor read_from(Source source, std::string_view wanted, const ReadOptions& 
 HostTensor read_safetensor(const std::filesystem::path& path, std::string_view name,
                            const ReadOptions& options) {
   return read_from(Source(path), name, options);
+}
+
+std::vector<ListedTensor> list_safetensors(const std::filesystem::path& path) {
+  Source source(path);
+  std::vector<ListedTensor> tensors;
+  for (const Entry& entry : checked_entries(source)) {
+    const auto* found = std::ranges::find(type_names, entry.type, &TypeName::name);
+    tensors.push_back({entry.name, entry.type,
+                       found == type_names.end() ? std::nullopt : found->dtype, entry.shape,
+                       entry.begin});
+  }
+  return tensors;
 }
 
 HostTensor parse_safetensor(std::string_view bytes, std::string_view file, std::string_view name,

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -40,5 +42,23 @@ HostTensor read_safetensor(const std::filesystem::path& path, std::string_view n
 /// The same from memory. `file` is for messages.
 HostTensor parse_safetensor(std::string_view bytes, std::string_view file, std::string_view name,
                             const ReadOptions& options = {});
+
+struct ListedTensor {
+  std::string name;
+  std::string type;  ///< In the file's words: "BF16".
+  std::optional<DType> dtype;
+  Shape shape;
+  std::uint64_t offset = 0;  ///< In the file.
+};
+/// Checks the header, and reads no more.
+std::vector<ListedTensor> list_safetensors(const std::filesystem::path& path);
+
+/// A file of weights, which any thread may read a piece at a time.
+struct WeightFile {
+  std::uint64_t size = 0;
+  std::function<void(std::uint64_t offset, std::span<std::byte> piece)> read;
+};
+/// It is not held open, and a read fails if it has changed.
+WeightFile open_weights(const std::filesystem::path& path);
 
 }  // namespace wgk::io

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "graph/graph.hpp"
+#include "io/tensor_file.hpp"
 
 // ONNX files are untrusted. Nothing is allocated for data that a file does not hold.
 namespace wgk::onnx {
@@ -14,16 +15,18 @@ namespace wgk::onnx {
 using Bytes = std::shared_ptr<const std::string>;
 
 /// A file of external weights.
-struct SideFile {
-  std::uint64_t size = 0;
-  std::function<void(std::uint64_t offset, std::span<std::byte> piece)> read;
-};
+using SideFile = io::WeightFile;
 /// Opens the file that a model names. It must refuse one that the model may not read.
 using OpenSideFile = std::function<SideFile(const std::string& location)>;
 
 /// With its functions inlined, its branches laid out in line and its nodes sorted. The constants
 /// share `file`.
 graph::Graph read_model(const Bytes& file, const OpenSideFile& open = {});
+
+/// The same from a file, whose side files must lie in its folder or in the Hub cache's blobs.
+graph::Graph read_model(const std::filesystem::path& path);
+/// The names of its side files, relative to its folder. They need not exist.
+std::vector<std::string> side_files_of(const std::filesystem::path& path);
 
 struct Tensor {
   std::string_view name;

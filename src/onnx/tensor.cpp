@@ -1,6 +1,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
+#include "graph/constants.hpp"
 #include "onnx/read.hpp"
 #include "onnx/wire.hpp"
 
@@ -23,6 +24,8 @@ enum : std::uint8_t {
 };
 
 constexpr std::size_t max_rank = 64;
+constexpr std::int64_t uint4_code = 21;
+constexpr std::int64_t int4_code = 22;
 // A smaller external tensor may be a shape or a scale, which the host needs.
 constexpr std::uint64_t max_loaded_bytes = 1U << 16U;
 
@@ -40,8 +43,7 @@ std::uint64_t number_in(const Entries& entries, std::string_view key, std::uint6
 }
 
 void check_size(const graph::TensorType& type, std::uint64_t held) {
-  const auto needed =
-      static_cast<std::uint64_t>(element_count(type.shape)) * graph::host_bytes(type.dtype);
+  const std::uint64_t needed = graph::byte_count(type);
   if (held != needed) {
     fail(ErrorCode::invalid_file, "it holds {} bytes, and {} {} needs {}", held,
          graph::type_name(type.dtype), to_string(type.shape), needed);
@@ -56,8 +58,7 @@ graph::ConstantPtr external(graph::TensorType type, Entries entries, const OpenS
   }
   const SideFile file = open(location);
   const std::uint64_t start = number_in(entries, "offset", 0);
-  const auto size =
-      static_cast<std::uint64_t>(element_count(type.shape)) * graph::host_bytes(type.dtype);
+  const std::uint64_t size = graph::byte_count(type);
   check_size(type, number_in(entries, "length", size));
   if (start > file.size || size > file.size - start) {
     fail(ErrorCode::invalid_file,
@@ -76,18 +77,27 @@ graph::ConstantPtr external(graph::TensorType type, Entries entries, const OpenS
   return graph::make_constant(std::move(type), std::move(bytes));
 }
 
-graph::ConstantPtr constant_of(const std::vector<Field>& fields, DType dtype, const Bytes& file,
-                               const OpenSideFile& open) {
-  graph::TensorType type{dtype, {}};
+Shape shape_of(const std::vector<Field>& fields) {
+  Shape shape;
+  for (const Field& field : fields) {
+    if (field.number == dims) {
+      field.append_integers(shape);
+    }
+  }
+  if (shape.size() > max_rank) {
+    fail(ErrorCode::limit_exceeded, "it has rank {}, over the limit of {}", shape.size(), max_rank);
+  }
+  return shape;
+}
+
+graph::ConstantPtr constant_of(const std::vector<Field>& fields, graph::TensorType type,
+                               const Bytes& file, const OpenSideFile& open) {
   std::vector<std::string_view> pieces;
   std::vector<std::int64_t> integers;
   Entries entries;
   bool is_external = false;
   for (const Field& field : fields) {
-    if (field.number == dims) {
-      field.append_integers(type.shape);
-    } else if (field.number == raw_data || field.number == float_data ||
-               field.number == double_data) {
+    if (field.number == raw_data || field.number == float_data || field.number == double_data) {
       pieces.push_back(field.bytes);
     } else if (field.number == int32_data || field.number == int64_data ||
                field.number == uint64_data) {
@@ -96,10 +106,6 @@ graph::ConstantPtr constant_of(const std::vector<Field>& fields, DType dtype, co
       entries[field_of(field.bytes, 1).bytes] = field_of(field.bytes, 2).bytes;
     }
     is_external = field.number == data_location ? field.value == 1 : is_external;
-  }
-  if (type.shape.size() > max_rank) {
-    fail(ErrorCode::limit_exceeded, "it has rank {}, over the limit of {}", type.shape.size(),
-         max_rank);
   }
   if (is_external) {
     return external(std::move(type), std::move(entries), open);
@@ -111,7 +117,7 @@ graph::ConstantPtr constant_of(const std::vector<Field>& fields, DType dtype, co
   }
   // Narrow integers, and the bits of 16-bit floats, are the low bytes of a wider integer.
   for (const std::int64_t& integer : integers) {
-    pieces.emplace_back(reinterpret_cast<const char*>(&integer), graph::host_bytes(dtype));
+    pieces.emplace_back(reinterpret_cast<const char*>(&integer), graph::host_bytes(type.dtype));
   }
   std::vector<std::byte> bytes;
   for (const std::string_view piece : pieces) {
@@ -133,7 +139,13 @@ Tensor read_tensor(std::string_view message, const Bytes& file, const OpenSideFi
   }
   try {
     if (const auto dtype = graph::host_type(tensor.type_code)) {
-      tensor.constant = constant_of(fields, *dtype, file, open);
+      tensor.constant = constant_of(fields, {*dtype, shape_of(fields)}, file, open);
+    } else if (tensor.type_code == uint4_code || tensor.type_code == int4_code) {
+      const graph::TensorType type{tensor.type_code == int4_code ? DType::int8 : DType::uint8,
+                                   shape_of(fields)};
+      const Shape pairs{(element_count(type.shape) + 1) / 2};
+      tensor.constant =
+          graph::from_nibbles(constant_of(fields, {DType::uint8, pairs}, file, open), type);
     }
   } catch (const Error& error) {
     throw prefixed(fmt::format("tensor {:.100?}", tensor.name), error);

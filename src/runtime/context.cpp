@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <tuple>
 #include <utility>
 
+#include "core/fail.hpp"
 #include "gpu/adapter.hpp"
 #include "gpu/check.hpp"
 #include "package/tree.hpp"
@@ -124,6 +126,30 @@ Task<LeasePtr> lease(const ContextPtr& context, std::uint64_t bytes, Contents co
   }
   co_await context->trim();
   co_return std::make_shared<const Lease>(context, bytes, contents);
+}
+
+Task<std::vector<LeasePtr>> lease_all(const ContextPtr& context, std::vector<std::uint64_t> sizes,
+                                      Contents contents, std::string what) {
+  const std::uint64_t needed = std::accumulate(sizes.begin(), sizes.end(), std::uint64_t{0});
+  const std::uint64_t used = context->statistics.live_bytes;
+  std::vector<LeasePtr> leases;
+  try {
+    for (std::size_t index = 0; index < sizes.size() && used + needed <= context->memory_bytes;
+         ++index) {
+      leases.push_back(co_await lease(context, sizes[index], contents));
+    }
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) {
+      throw;
+    }
+  }
+  if (leases.size() < sizes.size()) {
+    leases.clear();
+    co_await context->trim();
+    fail(ErrorCode::out_of_memory, "the device has no room for {}: {} bytes, beside the {} in use",
+         what, needed, used);
+  }
+  co_return leases;
 }
 
 }  // namespace wgk::runtime

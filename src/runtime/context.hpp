@@ -75,6 +75,8 @@ struct Context {
   /// By the address of a package, which the entry keeps alive.
   LruCache<std::shared_ptr<Programs>> loaded;
   plan::Chooser chooser;
+  /// Set where an allocation would succeed and then end the process, as on a software adapter.
+  std::uint64_t memory_bytes = UINT64_MAX;
   std::unique_ptr<Parallel> parallel = std::make_unique<Parallel>();
 
   std::vector<BufferPtr> returned;
@@ -105,5 +107,8 @@ using LeasePtr = std::shared_ptr<const Lease>;
 
 /// Short of memory, it frees the idle buffers and tries again.
 Task<LeasePtr> lease(const ContextPtr& context, std::uint64_t bytes, Contents contents);
+/// All or none. A failure says how many bytes `what` needs.
+Task<std::vector<LeasePtr>> lease_all(const ContextPtr& context, std::vector<std::uint64_t> sizes,
+                                      Contents contents, std::string what);
 
 }  // namespace wgk::runtime

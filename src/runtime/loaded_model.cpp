@@ -6,15 +6,10 @@
 
 #include "core/fail.hpp"
 #include "core/names.hpp"
+#include "graph/edit.hpp"
 
 namespace wgk::runtime {
 namespace {
-
-// Assembling a package takes a millisecond, which a second model need not spend again.
-const package::Catalog& shared_catalog() {
-  static const package::Catalog catalog = package::Catalog::builtin();
-  return catalog;
-}
 
 void check_shape(const ModelPort& port, const Shape& shape) {
   const auto suits = [](const ModelPort::Dimension& declared, std::int64_t size) {
@@ -36,10 +31,10 @@ void check_shape(const ModelPort& port, const Shape& shape) {
 
 LoadedModel::LoadedModel(graph::Graph its_graph, std::vector<package::PackagePtr> stand_ins,
                          bool its_fusing)
-    : graph(std::move(its_graph)),
-      packages(shared_catalog(), std::move(stand_ins)),
-      fuses(its_fusing) {
-  graph::check_supported(graph, packages);
+    : graph(std::move(its_graph)), packages(std::move(stand_ins)), fuses(its_fusing) {
+  if (fuses && !packages.stand_in("com.microsoft", "MatMulNBits")) {
+    graph::merge_projections(graph);
+  }
 }
 
 graph::Stage LoadedModel::first_stage(const std::vector<Given>& inputs) const {

@@ -7,9 +7,8 @@
 
 namespace wgk::runtime {
 
-/// A model that is read and checked, on no device.
+/// A model that is read, on no device.
 struct LoadedModel {
-  /// Throws for a model that cannot run.
   LoadedModel(graph::Graph its_graph, std::vector<package::PackagePtr> stand_ins, bool its_fusing);
 
   struct Given {

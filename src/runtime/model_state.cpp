@@ -12,10 +12,11 @@ std::string key_of(const graph::Stage& stage) {
   plan::KeyWriter key;
   key.add(stage.node);
   key.add(stage.tensors.size());
-  for (const auto& [value, type, stored] : stage.tensors) {
+  for (const auto& [value, type, stored, is_state] : stage.tensors) {
     key.add(value);
     key.add(type);
     key.add(stored);
+    key.add(is_state);
   }
   for (const auto& [value, constant] : stage.on_host) {
     key.add(value);
@@ -28,8 +29,9 @@ std::string key_of(const graph::Stage& stage) {
 // The host takes half as long to encode a small dispatch as the GPU to run it, so the GPU can start
 // on the first third while the host encodes the rest. The last `working` of its writes join the
 // two.
-Task<> start(gpu::Queue& queue, std::shared_ptr<gpu::Work> work, std::size_t working) {
-  if (work->dispatches.size() >= least_split_dispatches) {
+Task<> start(gpu::Queue& queue, std::shared_ptr<gpu::Work> work, std::size_t working,
+             bool is_gpu_idle) {
+  if (is_gpu_idle && work->dispatches.size() >= least_split_dispatches) {
     const auto first = work->dispatches.begin();
     const auto third = first + std::ssize(work->dispatches) / 3;
     queue.push(std::make_shared<gpu::Work>(
@@ -64,14 +66,22 @@ graph::Stage ModelState::first_stage(const Tensors& inputs, std::vector<Tensor>&
   return model_->first_stage(given);
 }
 
-Task<ModelState::RecordingPtr> ModelState::recording_for(const graph::Stage& stage) {
+graph::Part ModelState::specialised(const graph::Stage& stage) const {
+  return graph::specialise(
+      model_->graph, model_->packages, stage, model_->fuses,
+      std::min(context_->limit("maxStorageBufferBindingSize"), context_->limit("maxBufferSize")));
+}
+
+Task<ModelState::RecordingPtr> ModelState::recording_for(const graph::Stage& stage,
+                                                         UploadProgress progress) {
   std::string key = key_of(stage);
   if (const RecordingPtr* known = recordings_.find(key)) {
     co_return *known;
   }
   context_->parallel->expect_jobs();
-  const graph::Part part = graph::specialise(model_->graph, model_->packages, stage, model_->fuses);
-  const RecordingPtr recording = co_await Recording::make(context_, part, weights_);
+  const graph::Part part = specialised(stage);
+  const RecordingPtr recording =
+      co_await Recording::make(context_, part, weights_, std::move(progress));
   // The first to pass a node brings the model's own weights, which are no part of a cache.
   const bool is_first = started_.insert(stage.node).second;
   if (recordings_.find(key) == nullptr) {
@@ -122,15 +132,26 @@ Tensors ModelState::named(const std::vector<Tensor>& outputs) const {
 
 Task<Tensors> ModelState::run(const Tensors& inputs) {
   std::vector<Tensor> tensors;
-  for (graph::Stage stage = first_stage(inputs, tensors);;) {
+  graph::Stage stage = first_stage(inputs, tensors);
+  co_return named(co_await run(std::move(stage), std::move(tensors), true));
+}
+
+Task<> ModelState::load(graph::Stage stage, UploadProgress progress) {
+  const RecordingPtr recording = co_await recording_for(stage, std::move(progress));
+  co_await make_room(*recording);
+}
+
+Task<std::vector<Tensor>> ModelState::run(graph::Stage stage, std::vector<Tensor> tensors,
+                                          bool is_gpu_idle) {
+  while (true) {
     const RecordingPtr recording = co_await recording_for(stage);
     std::vector<Tensor> outputs = co_await new_outputs(*recording, tensors, Contents::from_shader);
     co_await make_room(*recording);
     co_await start(context_->queue, recording->work(*context_, tensors, outputs, working_),
-                   working_.size());
+                   working_.size(), is_gpu_idle);
     const compile::Schedule& schedule = recording->schedule();
     if (!schedule.next) {
-      co_return named(outputs);
+      co_return outputs;
     }
     stage = *schedule.next;
     const auto needed = static_cast<std::ptrdiff_t>(schedule.needed);
@@ -147,8 +168,13 @@ Task<Tensors> ModelState::run(const Tensors& inputs) {
 
 Task<std::shared_ptr<PreparedState>> ModelState::prepare(const Tensors& inputs) {
   std::vector<Tensor> tensors;
-  const graph::Part part = graph::specialise(model_->graph, model_->packages,
-                                             first_stage(inputs, tensors), model_->fuses);
+  graph::Stage stage = first_stage(inputs, tensors);
+  return prepare(std::move(stage), std::move(tensors));
+}
+
+Task<std::shared_ptr<PreparedState>> ModelState::prepare(graph::Stage stage,
+                                                         std::vector<Tensor> tensors) {
+  const graph::Part part = specialised(stage);
   if (part.next) {
     fail(ErrorCode::unsupported,
          "cannot prepare the model: node {:.100?} needs the value {:.100?} on the host",

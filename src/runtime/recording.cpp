@@ -14,28 +14,22 @@ using Kind = Schedule::Value::Kind;
 
 constexpr std::uint64_t bytes_per_step = 2048;
 constexpr std::uint64_t bytes_per_program = 4096;
-constexpr std::uint64_t upload_piece_elements = 1U << 20U;
 
-Task<> upload(const graph::Constant& constant, const LeasePtr& lease) {
-  const Layout layout{constant.type.dtype};
-  const auto count = static_cast<std::uint64_t>(element_count(constant.type.shape));
-  std::vector<std::byte> piece;
-  for (std::uint64_t first = 0; first < count; first += upload_piece_elements) {
-    const std::uint64_t length = std::min(upload_piece_elements, count - first);
-    const std::size_t size = size_of(layout.dtype);
-    if (constant.read) {
-      piece.resize(length * size);
-      constant.read(first * size, piece);
+constexpr std::size_t stays = SIZE_MAX;
+
+/// By value: the last step of the setup that uses it, or `stays` if a run does.
+std::vector<std::size_t> last_setup_uses(const Schedule& schedule) {
+  std::vector<std::size_t> last(schedule.values.size());
+  for (const auto* steps : {&schedule.setup, &schedule.steps}) {
+    for (std::size_t index = 0; index < steps->size(); ++index) {
+      for (const auto* places : {&(*steps)[index].ports, &(*steps)[index].scratch}) {
+        for (const Schedule::Place& place : *places) {
+          last[place.value] = steps == &schedule.setup ? index : stays;
+        }
+      }
     }
-    const Shape shape{static_cast<std::int64_t>(length)};
-    const TensorState part{
-        lease,
-        {lease->buffer(), first * layout.element_bytes(), layout.buffer_bytes(shape)},
-        layout,
-        shape};
-    co_await write_elements(
-        part, constant.read ? piece : constant.bytes.subspan(first * size, length * size));
   }
+  return last;
 }
 
 Places places_of(const Schedule::Step& step, const std::vector<Range>& values) {
@@ -54,7 +48,7 @@ Places places_of(const Schedule::Step& step, const std::vector<Range>& values) {
 }  // namespace
 
 Task<std::shared_ptr<Recording>> Recording::make(const ContextPtr& context, const graph::Part& part,
-                                                 Weights& weights) {
+                                                 HeldWeights& weights, UploadProgress progress) {
   std::vector<LeasePtr> held;
   const compile::Target target{
       .planner =
@@ -94,11 +88,12 @@ Task<std::shared_ptr<Recording>> Recording::make(const ContextPtr& context, cons
   recording->host_bytes_ =
       schedule.steps.size() * bytes_per_step + (distinct.size() + 1) * bytes_per_program;
 
-  co_await recording->load_weights(context, weights);
+  Uploader uploader(std::move(progress));
+  co_await recording->load_weights(context, weights, uploader);
+  co_await recording->run_setup(context, setup, uploader);
   for (const auto& entry : distinct) {
     co_await entry.second->compiled();
   }
-  co_await recording->run_setup(context, setup);
   // Only now, so that no other run takes a weight that is not made yet.
   for (std::size_t index = 0; index < schedule.values.size(); ++index) {
     if (const LeasePtr& weight = recording->weights_[index]) {
@@ -109,56 +104,68 @@ Task<std::shared_ptr<Recording>> Recording::make(const ContextPtr& context, cons
   co_return recording;
 }
 
-Task<> Recording::load_weights(const ContextPtr& context, Weights& weights) {
+// All that stays is allocated before anything is uploaded, so a model that is too large fails
+// early.
+Task<> Recording::load_weights(const ContextPtr& context, const HeldWeights& weights,
+                               Uploader& uploader) {
   weights_.resize(schedule_.values.size());
+  const std::vector<std::size_t> last_uses = last_setup_uses(schedule_);
+  std::vector<std::size_t> lacking;
+  std::vector<std::uint64_t> sizes;
   for (std::size_t index = 0; index < weights_.size(); ++index) {
     const Schedule::Value& value = schedule_.values[index];
-    if (value.kind != Kind::weight) {
+    const auto known = value.kind == Kind::weight ? weights.find(value.key) : weights.end();
+    weights_[index] = known == weights.end() ? nullptr : known->second.lock();
+    if (value.kind != Kind::weight || weights_[index]) {
       continue;
     }
-    const auto known = weights.find(value.key);
-    weights_[index] = known == weights.end() ? nullptr : known->second.lock();
-    if (!weights_[index]) {
-      weights_[index] = co_await lease(
-          context, value.bytes(), value.constant ? Contents::from_host : Contents::from_shader);
-      new_weight_bytes_ += value.bytes();
-      if (value.constant) {
-        co_await upload(*value.constant, weights_[index]);
-      }
+    if (value.constant) {
+      uploader.expect(*value.constant);
+    }
+    if (last_uses[index] == stays) {
+      lacking.push_back(index);
+      new_weight_bytes_ += sizes.emplace_back(value.bytes());
+    }
+  }
+  const std::vector<LeasePtr> leases =
+      co_await lease_all(context, sizes, Contents::from_host, "the model's weights");
+  for (std::size_t index = 0; index < leases.size(); ++index) {
+    weights_[lacking[index]] = leases[index];
+    if (const graph::ConstantPtr& constant = schedule_.values[lacking[index]].constant) {
+      co_await uploader.upload(*constant, leases[index]);
     }
   }
 }
 
-Task<> Recording::run_setup(const ContextPtr& context, const std::vector<ProgramPtr>& programs) {
-  std::vector<LeasePtr> scratch;
+// What only the setup uses comes just before its first step, and goes after its last.
+Task<> Recording::run_setup(const ContextPtr& context, const std::vector<ProgramPtr>& programs,
+                            Uploader& uploader) {
+  const std::vector<std::size_t> last_uses = last_setup_uses(schedule_);
   std::vector<Range> ranges(schedule_.values.size());
   for (std::size_t index = 0; index < programs.size(); ++index) {
     const Schedule::Step& step = schedule_.setup[index];
-    for (const auto* places : {&step.ports, &step.scratch}) {
-      for (const Schedule::Place& place : *places) {
-        const Schedule::Value& value = schedule_.values[place.value];
-        if (value.kind == Kind::temporary) {
-          scratch.push_back(co_await lease(context, value.bytes(), Contents::from_shader));
-          ranges[place.value] = {scratch.back()->buffer(), 0, value.bytes()};
-        } else {
-          ranges[place.value] = range_of(value, {}, {}, {});
+    std::vector<Schedule::Place> places = step.ports;
+    places.insert(places.end(), step.scratch.begin(), step.scratch.end());
+    for (const Schedule::Place& place : places) {
+      const Schedule::Value& value = schedule_.values[place.value];
+      LeasePtr& held = weights_[place.value];
+      if (!held && value.kind != Kind::alarm) {
+        held = co_await lease(context, value.bytes(),
+                              value.constant ? Contents::from_host : Contents::from_shader);
+        held->buffer()->is_single_use = true;
+        if (value.constant) {
+          co_await uploader.upload(*value.constant, held);
         }
       }
+      ranges[place.value] =
+          held ? Range{held->buffer(), 0, value.bytes()} : alarm_->word(value.index);
     }
+    co_await programs[index]->compiled();
     co_await enqueue(context->queue, bind_program(*context, step.node, *programs[index],
                                                   places_of(step, ranges), alarm_));
-    scratch.clear();
-  }
-  // What only the setup read can go.
-  std::vector<LeasePtr> read(weights_.size());
-  for (const Schedule::Step& step : schedule_.steps) {
-    for (const Schedule::Place& place : step.ports) {
-      read[place.value] = weights_[place.value];
-    }
-  }
-  for (const LeasePtr& weight : std::exchange(weights_, read)) {
-    if (weight.use_count() == 1) {
-      weight->buffer()->is_single_use = true;
+    for (const Schedule::Place& place : places) {
+      ranges[place.value] = {};
+      weights_[place.value] = last_uses[place.value] == index ? nullptr : weights_[place.value];
     }
   }
   schedule_.setup.clear();
@@ -195,6 +202,9 @@ std::shared_ptr<gpu::Work> Recording::work(Context& context, const std::vector<T
     if (range.buffer && value.kind != Kind::temporary && value.kind != Kind::alarm) {
       (value.kind == Kind::output ? work->writes : work->reads)
           .push_back(bytes_used(range, value.type.shape));
+    }
+    if (value.is_state) {
+      work->writes.push_back(range);
     }
   }
   for (const LeasePtr& buffer : working) {

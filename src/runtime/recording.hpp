@@ -7,12 +7,13 @@
 
 #include "compile/schedule.hpp"
 #include "runtime/binding.hpp"
+#include "runtime/uploader.hpp"
 
 // All of this needs the context's mutex.
 namespace wgk::runtime {
 
 /// A model's weights on the device, by their keys. Each stays while a recording uses it.
-using Weights = std::unordered_map<std::string, std::weak_ptr<const Lease>>;
+using HeldWeights = std::unordered_map<std::string, std::weak_ptr<const Lease>>;
 
 /// A schedule with its pipelines and its weights. It lacks only a run's tensors and working
 /// buffers.
@@ -20,7 +21,7 @@ class Recording {
  public:
   /// Compiles, uploads what `weights` lacks, and queues the work on weights alone.
   static Task<std::shared_ptr<Recording>> make(const ContextPtr& context, const graph::Part& part,
-                                               Weights& weights);
+                                               HeldWeights& weights, UploadProgress progress = {});
 
   [[nodiscard]] const compile::Schedule& schedule() const { return schedule_; }
   /// Roughly what keeping it costs, apart from the weights that were there before it.
@@ -34,8 +35,9 @@ class Recording {
   void forget_buffers() { kept_.assign(kept_.size(), {}); }
 
  private:
-  Task<> load_weights(const ContextPtr& context, Weights& weights);
-  Task<> run_setup(const ContextPtr& context, const std::vector<ProgramPtr>& programs);
+  Task<> load_weights(const ContextPtr& context, const HeldWeights& weights, Uploader& uploader);
+  Task<> run_setup(const ContextPtr& context, const std::vector<ProgramPtr>& programs,
+                   Uploader& uploader);
   [[nodiscard]] Range range_of(const compile::Schedule::Value& value,
                                const std::vector<Tensor>& inputs,
                                const std::vector<Tensor>& outputs,

@@ -5,6 +5,7 @@
 
 #include "core/storage.hpp"
 #include "runtime/context.hpp"
+#include "wgk/language_model.hpp"
 #include "wgk/model.hpp"
 
 namespace wgk::runtime {
@@ -31,6 +32,9 @@ struct Access {
   static PreparedState& state(const PreparedCall& call) { return *call.state_; }
   static const std::shared_ptr<const LoadedModel>& state(const ModelFile& file) {
     return file.state_;
+  }
+  static const std::shared_ptr<LanguageState>& state(const LanguageModel& model) {
+    return model.state_;
   }
   /// Throws for a default-constructed tensor.
   static const TensorState& state(const Tensor& tensor);

@@ -69,7 +69,7 @@ TEST_CASE(
   outcomes.add({.work = work({refused}, {derived})});
   outcomes.add({.work = work({}, {rewritten, apart})});
 
-  Task<> settled = outcomes.settle();
+  Task<> settled = outcomes.settle(outcomes.count());
   CHECK(!settled.await_ready());
   answer.complete(Error(ErrorCode::out_of_memory, "no room"));
   api::wait(std::move(settled));

@@ -130,6 +130,32 @@ void declare_explain(CLI::App& app, Options& options) {
   add_model(app, options);
 }
 
+void declare_generate(CLI::App& app, Options& options) {
+  add_text(app, "MODEL", options.op, "", "A folder, a decoder's .onnx file, or org/name on the Hub")
+      ->required();
+  app.add_option("PROMPT", options.words, "Token ids: tokens='[1,2,3]' or tokens=FILE.npy")
+      ->type_name("")
+      ->required();
+  GenerateOptions& wanted = options.generation;
+  app.add_option("--max-tokens", wanted.max_tokens, "By default a reply runs to a stop token")
+      ->type_name("N");
+  app.add_option("--temperature", wanted.temperature, "0 takes the likeliest token")
+      ->type_name("T");
+  app.add_option("--top-k", wanted.top_k, "Draw among the K likeliest")->type_name("K");
+  app.add_option("--top-p", wanted.top_p, "Draw among the likeliest that weigh P together")
+      ->type_name("P");
+  app.add_option("--min-p", wanted.min_p, "Draw among those at least P times as likely as the best")
+      ->type_name("P");
+  app.add_option("--repetition-penalty", wanted.repetition_penalty, "1 for none")->type_name("X");
+  app.add_option("--seed", wanted.seed, "By default a new one each time")->type_name("S");
+  add_text(app, "--weights", options.weights, "int8|int4", "Quantise the weights while they load")
+      ->check(CLI::IsMember({"int8", "int4"}).description(""));
+  app.add_option("--context", options.context, "How many tokens the cache holds; by default 4096")
+      ->type_name("N");
+  add_profile(app, options);
+  add_device(app, options);
+}
+
 void declare_export(CLI::App& app, Options& options) {
   add_text(app, "-o,--output", options.destination, "FOLDER", "Where to write")->required();
   add_planned_call(app, options);
@@ -229,6 +255,10 @@ constexpr std::array commands{
   wgk explain TopK x=random:float32:1x151936 k=50 --without subgroups --wgsl
   wgk explain model.onnx input_ids=random:int64:1x128)",
             explain_model_command},
+    Command{"generate", "Continue a prompt with a language model", declare_generate,
+            generate_command, R"(
+  wgk generate HuggingFaceTB/SmolLM2-135M-Instruct tokens='[1,4093,198]' --max-tokens 32
+  wgk generate ./my-model tokens=prompt.npy --temperature 0.7 --seed 1 --weights int4)"},
     Command{"list", "List the operators, or describe one", declare_list, list_command, R"(
   wgk list
   wgk list TopK)"},

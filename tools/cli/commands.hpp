@@ -9,6 +9,7 @@ int run_program(int argc, const char* const* argv);
 
 Status run_command(const Options& options);
 Status explain_command(const Options& options);
+Status generate_command(const Options& options);
 Status list_command(const Options& options);
 Status devices_command(const Options& options);
 Status test_command(const Options& options);

@@ -95,6 +95,12 @@ void Progress::show(std::string_view label, std::size_t done, std::size_t total)
   bar_->bar.set_progress(100 * done / total);
 }
 
+void Progress::show_bytes(std::string_view label, std::uint64_t done, std::uint64_t total) {
+  constexpr unsigned mebibyte = 20;
+  show(fmt::format("{}, in MiB", label), done >> mebibyte,
+       std::max<std::uint64_t>(total >> mebibyte, 1));
+}
+
 void Progress::clear() {
   quiet_since_ = std::chrono::steady_clock::now();
   if (bar_) {

@@ -35,6 +35,7 @@ class Progress {
   ~Progress();
 
   void show(std::string_view label, std::size_t done, std::size_t total);
+  void show_bytes(std::string_view label, std::uint64_t done, std::uint64_t total);
   /// Makes way for other output, until the next `show`.
   void clear();
 

@@ -1,6 +1,7 @@
 #include "cli/model_call.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "api/internal.hpp"
 #include "cli/console.hpp"
@@ -30,11 +31,7 @@ ModelFile open_file(const std::string& name, const Options& options) {
     return ModelFile(name, model_options);
   }
   Progress progress;
-  const auto show = [&](std::string_view file, std::uint64_t done, std::uint64_t total) {
-    constexpr unsigned mebibyte = 20;
-    progress.show(fmt::format("{}, in MiB", file), done >> mebibyte,
-                  std::max<std::uint64_t>(total >> mebibyte, 1));
-  };
+  const auto show = std::bind_front(&Progress::show_bytes, &progress);
   return ModelFile(hub::fetch_model(name, show), model_options);
 }
 

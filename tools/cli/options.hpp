@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "wgk/device.hpp"
+#include "wgk/generation_options.hpp"
 
 namespace wgk::cli {
 
@@ -44,6 +45,10 @@ struct Options {
   std::string cases;
   std::string filter;
   std::string preset;
+
+  std::string weights;
+  std::optional<std::int64_t> context;
+  GenerateOptions generation;
 
   bool wgsl = false;
   bool extra_types = false;

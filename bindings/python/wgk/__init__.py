@@ -5,6 +5,7 @@ from ._arrays import TensorLike
 from ._core import DeviceInfo, __version__, adapters
 from ._error import Error, ErrorCode
 from ._hub import Snapshot, fetch, pull
+from ._language_model import LanguageModel
 from ._model import Model, ModelPort
 from ._operators import (
     Normalized,
@@ -37,6 +38,7 @@ __all__ = [
     "Error",
     "ErrorCode",
     "Kernel",
+    "LanguageModel",
     "Model",
     "ModelPort",
     "Normalized",

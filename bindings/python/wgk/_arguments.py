@@ -1,6 +1,7 @@
 """Checks arguments on their way to the extension, whose own TypeError would name none of them."""
 
 import contextlib
+import numbers
 import operator
 import os
 from collections.abc import Mapping
@@ -43,6 +44,13 @@ def count(name: str, value: Any) -> int:
         if 0 <= (number := operator.index(value)) < 2**63:
             return number
     raise _wrong(name, "an integer from 0 to 2**63 - 1", value)
+
+
+def real(name: str, value: object) -> float:
+    if isinstance(value, numbers.Real):
+        with contextlib.suppress(OverflowError):
+            return float(value)
+    raise _wrong(name, "a number", value)
 
 
 def names(name: str, value: object) -> list[str]:

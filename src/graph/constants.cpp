@@ -1,0 +1,127 @@
+#include "graph/constants.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace wgk::graph {
+namespace {
+
+ConstantPtr lazy(TensorType type, decltype(Constant::read) read, ConstantPtr nibbles = nullptr) {
+  return std::make_shared<const Constant>(
+      Constant{.type = std::move(type), .read = std::move(read), .nibbles = std::move(nibbles)});
+}
+
+std::uint64_t row_bytes(const TensorType& type) {
+  return byte_count({type.dtype, {type.shape.begin() + 1, type.shape.end()}});
+}
+
+}  // namespace
+
+void read_bytes(const Constant& constant, std::uint64_t offset, std::span<std::byte> piece) {
+  if (constant.read) {
+    constant.read(offset, piece);
+  } else {
+    std::ranges::copy(constant.bytes.subspan(offset, piece.size()), piece.begin());
+  }
+}
+
+ConstantPtr by_rows(TensorType type, RowReader read) {
+  const std::uint64_t width = std::max<std::uint64_t>(row_bytes(type), 1);
+  return lazy(std::move(type),
+              [width, read = std::move(read)](std::uint64_t offset, std::span<std::byte> piece) {
+                if (offset % width == 0 && piece.size() % width == 0) {
+                  read(offset / width, piece);
+                  return;
+                }
+                std::vector<std::byte> rows(round_up(offset % width + piece.size(), width));
+                read(offset / width, rows);
+                std::memcpy(piece.data(), &rows[offset % width], piece.size());
+              });
+}
+
+ConstantPtr reinterpreted(const ConstantPtr& source, std::uint64_t offset, TensorType type) {
+  const std::uint64_t held = byte_count(source->type) - offset;
+  if (!source->read && byte_count(type) <= held) {
+    return std::make_shared<const Constant>(
+        Constant{type, source->bytes.subspan(offset, byte_count(type)), source});
+  }
+  return lazy(std::move(type), [=](std::uint64_t at, std::span<std::byte> piece) {
+    const std::size_t count = std::min<std::uint64_t>(piece.size(), held - std::min(at, held));
+    read_bytes(*source, offset + std::min(at, held), piece.first(count));
+    std::ranges::fill(piece.subspan(count), std::byte{});
+  });
+}
+
+ConstantPtr stacked(std::vector<ConstantPtr> parts) {
+  TensorType type = parts.front()->type;
+  for (const ConstantPtr& part : std::span(parts).subspan(1)) {
+    type.shape[0] += part->type.shape[0];
+  }
+  return lazy(std::move(type),
+              [parts = std::move(parts)](std::uint64_t offset, std::span<std::byte> piece) {
+                for (const ConstantPtr& part : parts) {
+                  const std::uint64_t size = byte_count(part->type);
+                  if (offset < size && !piece.empty()) {
+                    const std::size_t count = std::min<std::uint64_t>(piece.size(), size - offset);
+                    read_bytes(*part, offset, piece.first(count));
+                    piece = piece.subspan(count);
+                  }
+                  offset -= std::min(offset, size);
+                }
+              });
+}
+
+ConstantPtr interleaved(std::vector<ConstantPtr> parts) {
+  TensorType type = parts.front()->type;
+  const std::uint64_t width = row_bytes(type);
+  type.shape[0] *= std::ssize(parts);
+  return by_rows(std::move(type), [width, parts = std::move(parts)](std::uint64_t first,
+                                                                    std::span<std::byte> rows) {
+    const std::size_t count = rows.size() / width;
+    // Few enough to stay in the processor's cache.
+    const std::size_t at_once = std::max<std::size_t>((1U << 18U) / width, 1);
+    std::vector<std::byte> own(std::min(at_once, count) * width);
+    for (std::size_t start = 0; start < count; start += at_once * parts.size()) {
+      for (std::size_t row = start; row < std::min(start + parts.size(), count); ++row) {
+        const std::size_t taken = std::min(at_once, (count - row - 1) / parts.size() + 1);
+        read_bytes(*parts[(first + row) % parts.size()], (first + row) / parts.size() * width,
+                   std::span(own).first(taken * width));
+        for (std::size_t index = 0; index < taken; ++index) {
+          std::memcpy(&rows[(row + index * parts.size()) * width], &own[index * width], width);
+        }
+      }
+    }
+  });
+}
+
+ConstantPtr transposed(const ConstantPtr& matrix) {
+  const Shape& shape = matrix->type.shape;
+  return by_rows({matrix->type.dtype, {shape[1], shape[0]}},
+                 [matrix](std::uint64_t first, std::span<std::byte> rows) {
+                   const std::size_t size = host_bytes(matrix->type.dtype);
+                   const auto depth = static_cast<std::size_t>(matrix->type.shape[0]);
+                   std::vector<std::byte> line(rows.size() / depth);
+                   for (std::size_t term = 0; term < depth; ++term) {
+                     read_bytes(*matrix, term * row_bytes(matrix->type) + first * size, line);
+                     for (std::size_t at = 0; at < line.size(); at += size) {
+                       std::memcpy(&rows[at * depth + term * size], &line[at], size);
+                     }
+                   }
+                 });
+}
+
+ConstantPtr from_nibbles(const ConstantPtr& bytes, TensorType type) {
+  const unsigned sign = type.dtype == DType::int8 ? 8 : 0;
+  const auto read = [bytes, sign](std::uint64_t offset, std::span<std::byte> piece) {
+    std::vector<std::byte> pairs((offset % 2 + piece.size() + 1) / 2);
+    read_bytes(*bytes, offset / 2, pairs);
+    for (std::size_t at = offset % 2; std::byte& element : piece) {
+      const unsigned nibble = std::to_integer<unsigned>(pairs[at / 2] >> (at % 2 * 4)) % 16;
+      element = static_cast<std::byte>((nibble ^ sign) - sign);
+      ++at;
+    }
+  };
+  return lazy(std::move(type), read, bytes);
+}
+
+}  // namespace wgk::graph
