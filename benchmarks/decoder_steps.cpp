@@ -1,6 +1,6 @@
 // Where a language model's step spends its GPU time.
 // Usage: decoder_steps MODEL stored|int8|int4 TOKENS@PAST... [-- TUNABLE=N,... ...]
-// Each set of tunables after `--` loads the model again, and applies to every package that has
+// Each set of tunables after `--` is timed in turn, and applies to every package that has
 // them.
 
 #include <fmt/format.h>
@@ -40,9 +40,13 @@ void report(const wgk::LanguageModel& model, const std::string& size) {
   fmt::print("{}: {:.1f} us in {} dispatches. Each timed alone, which adds a little:\n", size,
              seconds * 1e6, step.dispatch_count());
   std::map<std::string, std::pair<int, double>> kernels;
-  for (const auto& [name, time] : wgk::api::time_passes(step, 5)) {
-    ++kernels[name].first;
-    kernels[name].second += time;
+  const std::vector<wgk::api::PassTime> passes = wgk::api::time_passes(step, 5);
+  for (std::size_t index = 0; index < passes.size(); ++index) {
+    // What follows a product tells which one it is.
+    const std::string next = index + 1 < passes.size() ? passes[index + 1].name : "the end";
+    auto& [count, total] = kernels[passes[index].name + ", before " + next.substr(0, next.find(':'))];
+    ++count;
+    total += passes[index].seconds;
   }
   for (const auto& [name, total] : kernels) {
     fmt::print("  {:4} x {:8.2f} us  {}\n", total.first, total.second * 1e6 / total.first, name);
@@ -64,11 +68,11 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const wgk::Device gpu;
+    const wgk::LanguageModel model(gpu, words[1], {.weights = kinds.at(words[2]), .context = 4608});
   for (const std::string& settings :
        split == words.end() ? Words{""} : Words(split + 1, words.end())) {
     fmt::print("{} {} {}\n", words[1], words[2], settings);
     wgk::api::set_chooser(gpu, chooser_for(settings));
-    const wgk::LanguageModel model(gpu, words[1], {.weights = kinds.at(words[2]), .context = 4608});
     std::for_each(words.begin() + 3, split, [&](const std::string& size) { report(model, size); });
   }
   return 0;

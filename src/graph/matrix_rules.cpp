@@ -81,15 +81,18 @@ Ref some_rows(Builder& builder, const Ref& x, std::int64_t rows, std::int64_t fi
 std::int64_t rows_within(std::uint64_t bytes, std::uint64_t row_bytes) {
   const auto fitting =
       static_cast<std::int64_t>(std::min<std::uint64_t>(bytes / row_bytes, INT32_MAX));
-  return std::max(fitting / row_multiple * row_multiple, row_multiple);
+  return fitting < row_multiple ? std::max<std::int64_t>(fitting, 1) : fitting / row_multiple * row_multiple;
 }
 
-Ref joined(Builder& builder, Refs parts, Shape shape) {
-  const DType dtype = parts.front().dtype();
-  return parts.size() == 1 ? parts.front()
-                           : builder.add({.kind = Op::Kind::join,
-                                          .inputs = std::move(parts),
-                                          .results = {{dtype, std::move(shape)}}});
+/// Concatenates results that nothing else reads. Where it can, it has each made in its place.
+Ref joined(Builder& builder, Refs parts, std::size_t axis) {
+  TensorType type{parts.front().dtype(), parts.front().shape()};
+  if (parts.size() == 1 || type.shape[axis] % row_multiple != 0 ||
+      element_count({type.shape.begin(), type.shape.begin() + static_cast<std::ptrdiff_t>(axis)}) != 1) {
+    return builder.concat(std::move(parts), axis);
+  }
+  type.shape[axis] = type.shape[axis] * (std::ssize(parts) - 1) + parts.back().shape()[axis];
+  return builder.add({.kind = Op::Kind::join, .inputs = std::move(parts), .results = {type}});
 }
 
 /// bfloat16 scales have the range of any weight, and the codes are fitted to them as rounded.
@@ -107,8 +110,8 @@ Refs quantised(Builder& builder, const Matrix& matrix, std::int64_t first, std::
     codes.push_back(made[0]);
     scales.push_back(made[1]);
   }
-  return {joined(builder, codes, {count, matrix.blocks() * matrix.bits}),
-          joined(builder, scales, {count, matrix.blocks()}), builder.nothing(DType::float32)};
+  return {joined(builder, codes, 0),
+          joined(builder, scales, 0), builder.nothing(DType::float32)};
 }
 
 /// Each as the ports w, scales and zeros.
@@ -176,8 +179,7 @@ Refs project(NodeView& node, const Matrix& matrix, bool may_round) {
          .results = {{a.dtype(), shape}},
          .attributes = settings}));
   }
-  shape.back() = matrix.rows;
-  const Ref y = rows == 1 ? joined(builder, outputs, shape) : builder.concat(outputs, a.rank() - 1);
+  const Ref y = joined(builder, outputs, a.rank() - 1);
   return {node.has(bias) ? builder.map("Add", {y, builder.reshape(node[bias], {matrix.rows})}) : y};
 }
 

@@ -1,11 +1,13 @@
 """Exported architectures, and graphs aimed at other runtimes' faults, from beside the checkout."""
 
-import functools
+import itertools
 import runpy
 from pathlib import Path
 
 import numpy as np
 import pytest
+from decoders import assert_close
+from devices import device
 
 import wgk
 
@@ -15,15 +17,6 @@ if not (SHARED / "model_cases.py").exists():
 
 MODULE = runpy.run_path(str(SHARED / "model_cases.py"))
 LEAST_ACCEPTED = 34
-DEVICES = {
-    "whole": {},
-    "weakest": {"default_limits": True, "without": ["subgroups", "shader-f16"]},
-}
-
-
-@functools.cache
-def device(name):
-    return wgk.Device(quiet=True, **DEVICES[name])
 
 
 @pytest.mark.parametrize("case", MODULE["CASES"], ids=lambda case: case["name"])
@@ -55,3 +48,26 @@ def test_a_text_model_agrees_with_pytorch(name, exporter, on, fuse):
             got, wanted = outputs[model.outputs[0].name].numpy(), arrays[f"{run}/=0"]
             assert got.shape == wanted.shape
             np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-4 * np.abs(wanted).max())
+
+
+@pytest.mark.parametrize(("on", "chunk"), [("whole", 512), ("weakest", 1)])
+@pytest.mark.parametrize("name", ["llama", "qwen3", "gemma3", "llama-genai-fp32", "llama-genai-int4"])
+def test_a_decoder_agrees_with_its_reference(name, on, chunk):
+    folder = SHARED / "models/decoders" / name
+    with np.load(folder / "expected.npz") as arrays:
+        model = wgk.LanguageModel(folder, device=device(on), chunk=chunk)
+        assert_close(model.logits(arrays["tokens"]), arrays["logits"], 1e-3)
+
+
+@pytest.mark.parametrize("fuse", [True, False])
+@pytest.mark.parametrize("name", ["llama-genai-fp32", "llama-genai-int4"])
+def test_a_decoder_runs_as_a_model_on_its_own_outputs(name, fuse):
+    folder = SHARED / "models/decoders" / name
+    model = wgk.Model(folder / "model.onnx", device(), fuse=fuse)
+    pasts = {port.name: np.zeros((1, 2, 0, 16), np.float32) for port in model.inputs[2:]}
+    with np.load(folder / "expected.npz") as arrays:
+        for first, end in itertools.pairwise([0, 60, 61, 62, 70]):
+            inputs = {"input_ids": arrays["tokens"][None, first:end], "attention_mask": [[1] * end]}
+            outputs = model.run(inputs | pasts)
+            assert_close(outputs["logits"].numpy()[0], arrays["logits"][first:end], 1e-3)
+            pasts = {name: outputs[name.replace("past_key_values", "present")] for name in pasts}
