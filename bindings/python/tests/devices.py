@@ -8,6 +8,8 @@ OPTIONS = {
 }
 
 
-@functools.cache
+_open = functools.cache(lambda name: wgk.Device(quiet=True, **OPTIONS[name]))
+
+
 def device(name="whole"):
-    return wgk.Device(quiet=True, **OPTIONS[name])
+    return _open(name)
