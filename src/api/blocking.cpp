@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 constexpr Clock::duration spin_time = std::chrono::milliseconds(5);
 constexpr Clock::duration spin_time_on_cpu = std::chrono::microseconds(200);
 // After that, a sleep is this share of the time waited, so that little is overslept.
-constexpr int sleeps_per_wait = 32;
+constexpr int sleeps_per_wait = 128;
 constexpr Clock::duration longest_sleep = std::chrono::milliseconds(1);
 // One core copies about 8 GB/s out of mapped memory, and four about what the bus delivers.
 constexpr unsigned max_workers = 3;

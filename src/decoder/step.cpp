@@ -16,7 +16,7 @@ using graph::Graph;
 constexpr std::string_view past_prefix = "past_key_values.";
 // Up to here one workgroup takes a head through the cache as fast as several and a further
 // dispatch.
-constexpr std::int64_t short_reach = 512;
+constexpr std::int64_t short_reach = 384;
 
 // Of GroupQueryAttention's inputs.
 enum : std::size_t { past_key = 3, past_value, lengths, total_length, cosines, score_bias = 10 };

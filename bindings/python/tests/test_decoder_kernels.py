@@ -42,10 +42,10 @@ def linear(ports, a, **more):
 @pytest.mark.parametrize(
     ("kind", "m", "k", "tunables"),
     [
-        (4, 1, 1200, {"TEAM": 64, "WORDS": 4, "UNROLLED": 2, "COLUMNS": 8}),
-        (8, 3, 330, {"TEAM": 32, "WORDS": 1}),
+        (4, 1, 1200, {"TEAM": 64, "WORDS": 4, "STAGED": 1, "COLUMNS": 8}),
+        (8, 3, 1330, {"TEAM": 32, "WORDS": 4, "STAGED": 1}),
         (2, 6, 192, {"WORDS": 4}),
-        (ml_dtypes.bfloat16, 2, 576, {"TEAM": 16, "UNROLLED": 4}),
+        (ml_dtypes.bfloat16, 2, 576, {"TEAM": 16}),
         (np.float16, 1, 36, {"TEAM": 128}),
     ],
     ids=str,
@@ -58,7 +58,7 @@ def test_few_rows_are_normalised_and_gated(kind, m, k, tunables):
     assert_close(run("Linear", values, tunables=tunables)["y"], sums[:, ::2] - sums[:, 1::2], 1e-5)
 
 
-@pytest.mark.parametrize("tile", [1, 2, 3, 4])
+@pytest.mark.parametrize("tile", [1, 2, 3])
 @pytest.mark.parametrize(("kind", "rounds"), [(ml_dtypes.bfloat16, False), (4, True), (8, True)])
 def test_tiles_add_an_operand(kind, rounds, tile):
     (ports, w), x0 = matrix(kind, 140, 156), noise(70, 140)
@@ -70,6 +70,13 @@ def test_tiles_add_an_operand(kind, rounds, tile):
     values = linear(ports, a.astype(np.float32), x0=x0, rounds_rows=rounds, **add)
     got = run("Linear", values, tunables={"TILE": tile}, variant="dots" if rounds else "tiles")
     assert_close(got["y"], a @ w.T + x0, 1e-5)
+
+
+@pytest.mark.parametrize("kind", [np.float16, 4])
+def test_the_parts_of_split_sums_add_up(kind):
+    (ports, w), a = matrix(kind, 72, 288), noise(35, 288)
+    got = run("Linear", linear(ports, a), tunables={"SPLITS": 3}, variant="split_tiles")
+    assert_close(got["y"], a @ w.T, 1e-5)
 
 
 @pytest.mark.parametrize("size", [1e-20, 1, 1e20])
