@@ -1,4 +1,4 @@
-"""Finds the sentences nearest in meaning to a question. Needs `pip install tokenizers`."""
+"""Finds the sentences nearest in meaning to a question. Needs `pip install ".[chat]"`."""
 
 import sys
 
