@@ -45,7 +45,10 @@ def rates(generate: Generate, vocabulary: int) -> Figures:
         "generated": lambda: reply_rate(1),
         "deep": lambda: reply_rate(DEPTH),
     }
-    return {name: statistics.median([run() for _ in range(REPEATS + 1)][1:]) for name, run in kinds.items()}
+    return {
+        name: statistics.median([run() for _ in range(REPEATS + 1)][1:])
+        for name, run in kinds.items()
+    }
 
 
 def wgk_figures(folder: Path, shape: Shape, is_int4: bool) -> Figures:
@@ -55,7 +58,8 @@ def wgk_figures(folder: Path, shape: Shape, is_int4: bool) -> Figures:
         command = [sys.executable, "-m", "wgk", "generate", str(folder), "--max-tokens", "1"]
         start = time.perf_counter()
         with subprocess.Popen(
-            [*command, f"tokens={list(range(32))}", *["--weights", "int4"] * is_int4], stdout=subprocess.PIPE
+            [*command, f"tokens={list(range(32))}", *["--weights", "int4"] * is_int4],
+            stdout=subprocess.PIPE,
         ) as process:
             if process.stdout is None or process.stdout.read(1) != b"[":
                 raise RuntimeError("wgk generate gave no token")
@@ -64,7 +68,9 @@ def wgk_figures(folder: Path, shape: Shape, is_int4: bool) -> Figures:
         return seconds
 
     model = wgk.LanguageModel(folder, "int4" if is_int4 else None, DEPTH + 2 * REPLY)
-    figures = rates(lambda prompt, count: model.generate(prompt, max_tokens=count), shape.vocab_size)
+    figures = rates(
+        lambda prompt, count: model.generate(prompt, max_tokens=count), shape.vocab_size
+    )
     return figures | {"coldSeconds": statistics.median(cold_start() for _ in range(3))}
 
 
@@ -105,8 +111,19 @@ def llama_cpp(folder: Path, shape: Shape, is_int4: bool, *, tensor_cores: bool) 
     off = {} if tensor_cores else {"GGML_VK_DISABLE_COOPMAT": "1", "GGML_VK_DISABLE_COOPMAT2": "1"}
 
     def bench(*options: object) -> list[float]:
-        command = ["llama-bench", "-m", gguf_file(folder, shape, is_int4), "-fa", 1, "-o", "json", *options]
-        done = subprocess.run(list(map(str, command)), env=os.environ | off, check=True, capture_output=True)
+        command = [
+            "llama-bench",
+            "-m",
+            gguf_file(folder, shape, is_int4),
+            "-fa",
+            1,
+            "-o",
+            "json",
+            *options,
+        ]
+        done = subprocess.run(
+            list(map(str, command)), env=os.environ | off, check=True, capture_output=True
+        )
         tests = json.loads(done.stdout)
         if not all("Vulkan" in test["backends"] and test["gpu_info"] for test in tests):
             raise Unavailable("this llama.cpp has no Vulkan device")
@@ -124,7 +141,15 @@ def genai_folder(folder: Path, is_int4: bool) -> Path:
     if not built.exists():
         # The builder wants a tokenizer to copy.
         tokenizers.Tokenizer(tokenizers.models.BPE()).save(str(folder / "tokenizer.json"))
-        command = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-i", folder, "-o", built]
+        command = [
+            sys.executable,
+            "-m",
+            "onnxruntime_genai.models.builder",
+            "-i",
+            folder,
+            "-o",
+            built,
+        ]
         command += ["-c", folder / "cache", "-e", "webgpu", "-p", "int4" if is_int4 else "fp16"]
         command += ["--extra_options", "enable_webgpu_graph=true", "hf_token=false"]
         subprocess.run(list(map(str, command)), check=True, capture_output=True)

@@ -43,14 +43,26 @@ def draw_chart(results: Results, path: Path) -> None:
     height = 1 / (len(results) + 1)
     for plot, key in zip(plots, TITLES, strict=False):
         for index, (peer, row) in enumerate(results.items()):
-            places = [models.index(model) + (index - (len(results) - 1) / 2) * height for model in row]
-            label = peer.replace("-no-tensor-cores", " without tensor cores").replace("genai", "ONNX Runtime GenAI")
+            places = [
+                models.index(model) + (index - (len(results) - 1) / 2) * height for model in row
+            ]
+            label = peer.replace("-no-tensor-cores", " without tensor cores").replace(
+                "genai", "ONNX Runtime GenAI"
+            )
             bars = plot.barh(places, [it[key] for it in row.values()], height, label=label)
             plot.bar_label(bars, fmt="{:,.0f}", padding=2, fontsize=8)
-        plot.set(title=TITLES[key], xticks=[], yticks=range(len(models)), yticklabels=models, xmargin=0.12)
+        plot.set(
+            title=TITLES[key],
+            xticks=[],
+            yticks=range(len(models)),
+            yticklabels=models,
+            xmargin=0.12,
+        )
         plot.spines[["top", "right", "bottom"]].set_visible(False)
     plots[0].invert_yaxis()
-    figure.legend(*plots[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(
+        *plots[0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+    )
     figure.savefig(path, metadata={"Date": None})
 
 
@@ -58,12 +70,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shapes", nargs="*", default=["135M", "1B"], choices=SHAPES)
     parser.add_argument("--peers", nargs="+", default=list(PEERS), choices=PEERS)
-    parser.add_argument("--folder", type=Path, help="keeps the models, about 15 GB, for another run")
+    parser.add_argument(
+        "--folder", type=Path, help="keeps the models, about 15 GB, for another run"
+    )
     parser.add_argument("--json", type=Path, help="a file to add the figures to, as they come")
     parser.add_argument("--chart", type=Path, help="an .svg file to draw them in")
     given = parser.parse_args()
 
-    results: Results = json.loads(given.json.read_text()) if given.json and given.json.exists() else {}
+    results: Results = (
+        json.loads(given.json.read_text()) if given.json and given.json.exists() else {}
+    )
     has_failed = False
     with tempfile.TemporaryDirectory() as scratch:
         for peer, name, is_int4 in itertools.product(given.peers, given.shapes, (True, False)):
@@ -77,7 +93,10 @@ def main() -> int:
             except (ModuleNotFoundError, Unavailable) as reason:
                 print(f"{peer} is skipped: {reason}", file=sys.stderr)
             except Exception as error:
-                print(f"{peer} failed on {model}: {error!r} {getattr(error, 'stderr', '')}", file=sys.stderr)
+                print(
+                    f"{peer} failed on {model}: {error!r} {getattr(error, 'stderr', '')}",
+                    file=sys.stderr,
+                )
                 has_failed = True
             else:
                 results.setdefault(peer, {})[model] = figures

@@ -1,12 +1,19 @@
 # Each examples/NAME.cpp is build/examples/NAME, and sees only what a user would. As a test, it
-# must print examples/expected/NAME.txt.
+# must print examples/expected/NAME.txt. The one that downloads a model is tested by CI alone.
 file(GLOB examples CONFIGURE_DEPENDS examples/*.cpp)
+if(NOT TARGET wgk_hub)
+  list(FILTER examples EXCLUDE REGEX "stream_tokens.cpp$")
+endif()
 foreach(source IN LISTS examples)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE wgk::wgk)
   set_target_properties(example_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
+  if(name STREQUAL stream_tokens)
+    target_link_libraries(example_${name} PRIVATE wgk::hub)
+    continue()
+  endif()
   add_test(NAME example.${name}
     COMMAND bash -o pipefail -c "\"$0\" | diff -u \"$1\" -" $<TARGET_FILE:example_${name}>
             ${PROJECT_SOURCE_DIR}/examples/expected/${name}.txt)

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "../model/net.hpp"
+#include "../model/llama.hpp"
 #include "program.hpp"
 
 namespace wgk::test {
@@ -37,6 +37,27 @@ struct ModelWorkspace : Workspace {
 };
 
 }  // namespace
+
+TEST_CASE_FIXTURE(Workspace, "generate prints a reply's tokens, also when the context fills") {
+  for (const auto& [name, contents] : llama_files(1)) {
+    write("lm/" + name, contents);
+  }
+  const auto tokens = nlohmann::json::parse(
+      output("generate lm tokens=[1,2] --max-tokens 3 --json").c_str())["tokens"];
+  const std::string printed =
+      fmt::format("[{}, {}, {}]\n", tokens.at(0).dump(), tokens.at(1).dump(), tokens.at(2).dump());
+  const Outcome full = wgk("generate lm/ tokens=[[1,2]] --context 5 --temperature 2 --top-k 1");
+  CHECK(full.out == printed.c_str());
+  CHECK(full.err == Contains("the context of 5 tokens is full"));
+  CHECK(full.status == 1);
+
+  CHECK(refusal("generate lm tokens=[64]") == Contains("outside the vocabulary of 64"));
+  CHECK(refusal("generate lm tokens=[[1],[2]]") == Contains("one list of integers"));
+  CHECK(refusal("generate lm tokens=[1] --top-p 2") == Contains("top_p is 2"));
+  CHECK(refusal("generate lm tokens=[1] --weights int3", 2) == Contains("--weights"));
+  CHECK(refusal("generate lm text=Hello", 2) == Contains("wgk.chat"));
+  CHECK(refusal("generate lm/config.json tokens=[1]") == Contains("name the model's folder"));
+}
 
 TEST_CASE_FIXTURE(ModelWorkspace, "run takes a model, with lists of the declared type or a .npz") {
   const char* printed = "out/y.0: float32 [2]\n[-30.0000, -10.0000]\n";

@@ -25,10 +25,22 @@ LLAMA3 = {
 }
 WINDOWS = {"sliding_window": 5, "use_sliding_window": True, "max_window_layers": 1}
 CONFIGS = {
-    "llama": {"rope_theta": 500.0, "rope_scaling": LLAMA3, "attention_bias": True, "mlp_bias": True},
-    "mistral": {"rope_parameters": {"rope_theta": 300.0, "rope_type": "default"}, "sliding_window": 6},
+    "llama": {
+        "rope_theta": 500.0,
+        "rope_scaling": LLAMA3,
+        "attention_bias": True,
+        "mlp_bias": True,
+    },
+    "mistral": {
+        "rope_parameters": {"rope_theta": 300.0, "rope_type": "default"},
+        "sliding_window": 6,
+    },
     "qwen2": {"rope_theta": 100.0, "tie_word_embeddings": True, **WINDOWS},
-    "qwen3": {"rope_parameters": {"rope_theta": 500.0, **LLAMA3}, **WINDOWS, "use_sliding_window": False},
+    "qwen3": {
+        "rope_parameters": {"rope_theta": 500.0, **LLAMA3},
+        **WINDOWS,
+        "use_sliding_window": False,
+    },
     "gemma3_text": {
         "rope_theta": 900.0,
         "rope_local_base_freq": 50.0,
@@ -50,18 +62,32 @@ def config_of(model_type, **changes):
 def shapes_of(config):
     kind, width, inner = config["model_type"], config["hidden_size"], config["intermediate_size"]
     q, kv = (config["head_dim"] * config[f"num_{n}_heads"] for n in ("attention", "key_value"))
-    shapes = {"model.embed_tokens.weight": (config["vocab_size"], width), "model.norm.weight": (width,)}
+    shapes = {
+        "model.embed_tokens.weight": (config["vocab_size"], width),
+        "model.norm.weight": (width,),
+    }
     if not config.get("tie_word_embeddings"):
         shapes["lm_head.weight"] = (config["vocab_size"], width)
-    norms = ["input", "post_attention"] + ["pre_feedforward", "post_feedforward"] * ("gemma" in kind)
+    norms = ["input", "post_attention"] + ["pre_feedforward", "post_feedforward"] * (
+        "gemma" in kind
+    )
     layer = {f"{name}_layernorm.weight": (width,) for name in norms}
     if kind in ("qwen3", "gemma3_text"):
         layer |= {f"self_attn.{name}_norm.weight": (config["head_dim"],) for name in "qk"}
-    for name, shape in {"q": (q, width), "k": (kv, width), "v": (kv, width), "o": (width, q)}.items():
+    for name, shape in {
+        "q": (q, width),
+        "k": (kv, width),
+        "v": (kv, width),
+        "o": (width, q),
+    }.items():
         layer[f"self_attn.{name}_proj.weight"] = shape
         if config.get("attention_bias") or (kind == "qwen2" and name != "o"):
             layer[f"self_attn.{name}_proj.bias"] = shape[:1]
-    for name, shape in {"gate": (inner, width), "up": (inner, width), "down": (width, inner)}.items():
+    for name, shape in {
+        "gate": (inner, width),
+        "up": (inner, width),
+        "down": (width, inner),
+    }.items():
         layer[f"mlp.{name}_proj.weight"] = shape
         if config.get("mlp_bias"):
             layer[f"mlp.{name}_proj.bias"] = shape[:1]
@@ -82,9 +108,15 @@ def write_safetensors(path, weights):
     header, end = {}, 0
     for name, array in weights.items():
         span = [end, end := end + array.nbytes]
-        header[name] = {"dtype": TYPE_NAMES[array.dtype.name], "shape": array.shape, "data_offsets": span}
+        header[name] = {
+            "dtype": TYPE_NAMES[array.dtype.name],
+            "shape": array.shape,
+            "data_offsets": span,
+        }
     text = json.dumps(header).encode()
-    path.write_bytes(b"".join([struct.pack("<Q", len(text)), text, *(x.tobytes() for x in weights.values())]))
+    path.write_bytes(
+        b"".join([struct.pack("<Q", len(text)), text, *(x.tobytes() for x in weights.values())])
+    )
 
 
 def write_folder(folder, config, weights, shards=1, **generation):
@@ -129,7 +161,9 @@ def reference_logits(config, weights, tokens):
         x = project(x, name).reshape(count, -1, depth).transpose(1, 0, 2)
         x = norm(x, f"{name}_norm") if f"{name}_norm.weight" in w else x
         x = (x[..., : depth // 2] + 1j * x[..., depth // 2 :]) * np.exp(1j * angles)
-        return np.concatenate([x.real, x.imag], -1).repeat(config["num_attention_heads"] // len(x), 0)
+        return np.concatenate([x.real, x.imag], -1).repeat(
+            config["num_attention_heads"] // len(x), 0
+        )
 
     x = w["model.embed_tokens.weight"][tokens] * (config["hidden_size"] ** 0.5 if is_gemma else 1)
     for layer in range(config["num_hidden_layers"]):

@@ -20,7 +20,9 @@ GO, END = 256, 257
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("model")
     alphabet = sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet())
-    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE({c: i for i, c in enumerate(alphabet)}, []))
+    tokenizer = tokenizers.Tokenizer(
+        tokenizers.models.BPE({c: i for i, c in enumerate(alphabet)}, [])
+    )
     tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = tokenizers.decoders.ByteLevel()
     tokenizer.add_special_tokens(["<|go|>", "<|end|>"])
@@ -52,7 +54,9 @@ def test_a_reply_is_whole_characters_and_no_terminal_code(folder):
 
 
 def test_the_oldest_turns_go_when_the_context_fills_and_a_reply_goes_on(folder):
-    status, out, err = chat(folder, "--context", 40, text="\ufeffone\r\n\r\n" + "x" * 50 + "\ntwo\nthree\n")
+    status, out, err = chat(
+        folder, "--context", 40, text="\ufeffone\r\n\r\n" + "x" * 50 + "\ntwo\nthree\n"
+    )
     assert (status, out) == (1, "é日🙂!\n" * 3)
     assert err.count("dropped the oldest") == 1
     assert "That takes 52 tokens, and the context has 40" in err
@@ -67,7 +71,11 @@ def test_a_message_cannot_spell_a_control_token(folder):
 
 @pytest.mark.parametrize(
     ("template", "message"),
-    [(None, "no chat template"), ("{{ ''.__class__.__mro__ }}", "unsafe"), ("{{ raise_exception('No') }}", "fails: No")],
+    [
+        (None, "no chat template"),
+        ("{{ ''.__class__.__mro__ }}", "unsafe"),
+        ("{{ raise_exception('No') }}", "fails: No"),
+    ],
 )
 def test_a_bad_template_is_one_line(folder, template, message, tmp_path):
     for file in folder.glob("*.[js][sa]*"):

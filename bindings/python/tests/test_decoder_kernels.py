@@ -32,7 +32,9 @@ def matrix(kind, n, k):
         return {"w": w, "scales": NONE, "zeros": NONE, "k": k}, w.astype(float)
     blocks = -(-k // 32)
     w, scales = random.integers(0, 2**32, (n, blocks * kind), np.uint32), noise(n, blocks)
-    return {"w": w, "scales": scales, "zeros": NONE, "k": k, "bits": kind}, unpacked(w, scales, kind, k)
+    return {"w": w, "scales": scales, "zeros": NONE, "k": k, "bits": kind}, unpacked(
+        w, scales, kind, k
+    )
 
 
 def linear(ports, a, **more):
@@ -42,8 +44,8 @@ def linear(ports, a, **more):
 @pytest.mark.parametrize(
     ("kind", "m", "k", "tunables"),
     [
-        (4, 1, 1200, {"TEAM": 64, "WORDS": 4, "STAGED": 1, "COLUMNS": 8}),
-        (8, 3, 1330, {"TEAM": 32, "WORDS": 4, "STAGED": 1}),
+        (4, 1, 1200, {"TEAM": 64, "WORDS": 4}),
+        (8, 3, 1330, {"TEAM": 32, "WORDS": 1}),
         (2, 6, 192, {"WORDS": 4}),
         (ml_dtypes.bfloat16, 2, 576, {"TEAM": 16}),
         (np.float16, 1, 36, {"TEAM": 128}),
@@ -66,7 +68,10 @@ def test_tiles_add_an_operand(kind, rounds, tile):
     steps = random.integers(-127, 128, (70, 5, 32))
     steps[..., 3] = 127
     a = (steps * noise(70, 5, 1)).reshape(70, -1)[:, :156]
-    add = {"operands": [{"offset": 0, "strides": [140, 1]}], "steps": [{"op": "Add", "in": [0, 1], "type": "float32"}]}
+    add = {
+        "operands": [{"offset": 0, "strides": [140, 1]}],
+        "steps": [{"op": "Add", "in": [0, 1], "type": "float32"}],
+    }
     values = linear(ports, a.astype(np.float32), x0=x0, rounds_rows=rounds, **add)
     got = run("Linear", values, tunables={"TILE": tile}, variant="dots" if rounds else "tiles")
     assert_close(got["y"], a @ w.T + x0, 1e-5)
@@ -110,7 +115,12 @@ def test_attention_reads_no_stale_key(tokens, depth, window, how, on):
     keys, values = noise(2, 2, 2, 340, depth, dtype=np.float16)
     for row, position in enumerate(positions):
         keys[row, :, position:] = values[row, :, position:] = np.nan
-    given = {"qkv": qkv.reshape(2, tokens, -1), "keys": keys, "values": values, "positions": positions}
+    given = {
+        "qkv": qkv.reshape(2, tokens, -1),
+        "keys": keys,
+        "values": values,
+        "positions": positions,
+    }
     given |= {"angles": NONE, "gains": NONE, "bias": NONE, "scale": 0.25, "window": window}
     got = run("CachedAttention", given, on, **how)
     for row, position in enumerate(positions):
@@ -119,7 +129,11 @@ def test_attention_reads_no_stale_key(tokens, depth, window, how, on):
         values[row, :, position:end] = qkv[row, :, 6:].transpose(1, 0, 2)
         k, v = (x[row, :, :end].repeat(2, 0).astype(float) for x in (keys, values))
         ago = np.arange(position, end)[:, None] - np.arange(end)
-        shares = np.exp(np.einsum("thd,hkd->htk", qkv[row, :, :4], k) / 4) * (ago >= 0) * (ago < (window or end))
+        shares = (
+            np.exp(np.einsum("thd,hkd->htk", qkv[row, :, :4], k) / 4)
+            * (ago >= 0)
+            * (ago < (window or end))
+        )
         wanted = np.einsum("htk,hkd->thd", shares / shares.sum(2, keepdims=True), v)
         assert_close(got["y"][row], wanted.reshape(tokens, -1), 1e-5)
     np.testing.assert_array_equal([got["keys"], got["values"]], [keys, values])

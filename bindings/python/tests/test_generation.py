@@ -53,7 +53,9 @@ def test_any_shared_prefix_gives_the_same_reply(model):
     random = np.random.default_rng(0)
     history = PROMPTS[0]
     for _ in range(12):
-        prompt = history[: random.integers(1, 30)] + random.integers(0, 67, random.integers(3)).tolist()
+        prompt = (
+            history[: random.integers(1, 30)] + random.integers(0, 67, random.integers(3)).tolist()
+        )
         count = int(random.integers(1, 8))
         reply = list(itertools.islice(model.generate(prompt), count))
         assert reply == greedy(prompt, count)
@@ -81,7 +83,13 @@ def test_unfinished_generations_and_threads_keep_apart(model):
 def test_stop_tokens_and_sampling_come_from_generation_config(tmp_path):
     replies = [greedy(prompt, 20) for prompt in PROMPTS]
     stops = [reply[2 + 3 * row] for row, reply in enumerate(replies)]
-    settings = {"eos_token_id": stops, "do_sample": True, "temperature": 0.5, "top_k": 1, "min_p": 0.25}
+    settings = {
+        "eos_token_id": stops,
+        "do_sample": True,
+        "temperature": 0.5,
+        "top_k": 1,
+        "min_p": 0.25,
+    }
     model = wgk.LanguageModel(write_folder(tmp_path, CONFIG, WEIGHTS, **settings), device=device())
     assert model.context == 4096
     assert [model.defaults[name] for name in ("temperature", "top_p", "min_p")] == [0.5, 1, 0.25]
@@ -168,7 +176,9 @@ def test_tokens_are_drawn_from_the_stated_distribution(model, options):
     replies = [
         reply
         for seed in range(rounds)
-        for reply in by_row(model.generate_batch([[7, 2]] * rows, max_tokens=2, seed=seed, **options), rows)
+        for reply in by_row(
+            model.generate_batch([[7, 2]] * rows, max_tokens=2, seed=seed, **options), rows
+        )
     ]
     first = distribution([7, 2], **options)
     second = {token: distribution([7, 2, token], **options) for token in np.flatnonzero(first)}
@@ -177,4 +187,6 @@ def test_tokens_are_drawn_from_the_stated_distribution(model, options):
         counts = np.bincount([reply[place] for reply in replies], minlength=67)
         cells = wanted > 3
         freedom = cells.sum()
-        assert ((counts - wanted)[cells] ** 2 / wanted[cells]).sum() < freedom + 5 * (2 * freedom) ** 0.5
+        assert ((counts - wanted)[cells] ** 2 / wanted[cells]).sum() < freedom + 5 * (
+            2 * freedom
+        ) ** 0.5

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import pytest
+from decoders import config_of, weights_of, write_folder
 
 import wgk
 
@@ -31,7 +32,10 @@ def hub(tmp_path, monkeypatch):
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_HEAD(self):
-            body = tmp_path.joinpath(*self.path.split("/")[5:]).read_bytes()
+            file = tmp_path.joinpath(*self.path.split("/")[5:])
+            if not file.exists():
+                return self.send_error(404)
+            body = file.read_bytes()
             self.send_response(200)
             self.send_header("X-Repo-Commit", COMMIT)
             self.send_header("ETag", f'"{hashlib.sha256(body).hexdigest()}"')
@@ -73,6 +77,33 @@ def test_a_cached_model_without_its_weights_is_no_copy(monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     with pytest.raises(wgk.Error, match="no whole copy"):
         wgk.Model(NAME)
+
+
+def test_a_language_model_brings_only_its_settings_and_shards(hub, tmp_path, monkeypatch):
+    config = config_of("mistral")
+    write_folder(tmp_path, config | {"model_type": "mamba"}, weights_of(config), shards=2)
+    with pytest.raises(wgk.Error, match="mamba"):
+        wgk.LanguageModel("org/other")
+    assert not any("part" in name for name in hub.downloads)
+
+    write_folder(tmp_path, config, weights_of(config), shards=2, eos_token_id=[4, 5])
+    # A copy that another program began lacks the stop tokens.
+    for name in [
+        "config.json",
+        "model.safetensors.index.json",
+        "part-0.safetensors",
+        "part-1.safetensors",
+    ]:
+        wgk.fetch(f"org/net:{name}")
+    hub.downloads.clear()
+    assert wgk.LanguageModel(f"org/net@{COMMIT}").defaults["stop_tokens"] == [4, 5]
+    assert hub.downloads == [f"{COMMIT}/generation_config.json"]
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    model = wgk.LanguageModel("org/net")
+    (model.path / "part-1.safetensors").unlink()
+    assert len(list(model.generate([1, 2, 3], max_tokens=2, stop_tokens=[]))) == 2
+    with pytest.raises(wgk.Error, match="no whole copy"):
+        wgk.LanguageModel("org/net")
 
 
 def test_a_terminal_shows_progress(monkeypatch):

@@ -6,7 +6,15 @@ import struct
 import ml_dtypes
 import numpy as np
 import pytest
-from decoders import CONFIGS, assert_close, config_of, reference_logits, shapes_of, weights_of, write_folder
+from decoders import (
+    CONFIGS,
+    assert_close,
+    config_of,
+    reference_logits,
+    shapes_of,
+    weights_of,
+    write_folder,
+)
 from devices import device
 
 import wgk
@@ -15,7 +23,9 @@ TOKENS = np.random.default_rng(0).integers(0, 67, 37)
 
 
 def load(folder, config, tensors, on="whole", shards=1, **options):
-    return wgk.LanguageModel(write_folder(folder, config, tensors, shards), device=device(on), **options)
+    return wgk.LanguageModel(
+        write_folder(folder, config, tensors, shards), device=device(on), **options
+    )
 
 
 @pytest.mark.parametrize("chunk", [512, 1, 10])
@@ -35,12 +45,16 @@ def test_shards_of_any_float_type_need_no_feature(dtype, tmp_path):
     assert_close(model.logits(TOKENS[:9]), reference_logits(config, weights, TOKENS[:9]))
 
 
-@pytest.mark.parametrize(("kind", "least", "most"), [(None, 0, 1e-4), ("int8", 1e-3, 3e-2), ("int4", 3e-2, 0.4)])
+@pytest.mark.parametrize(
+    ("kind", "least", "most"), [(None, 0, 1e-4), ("int8", 1e-3, 3e-2), ("int4", 3e-2, 0.4)]
+)
 def test_activations_past_float16_survive_any_weights(kind, least, most, tmp_path):
     config = config_of("mistral")
     weights = weights_of(config)
     for name in weights:
-        weights[name] *= 2**20 if any(part in name for part in ("embed", "o_proj", "up_proj")) else 1
+        weights[name] *= (
+            2**20 if any(part in name for part in ("embed", "o_proj", "up_proj")) else 1
+        )
     wanted = reference_logits(config, weights, TOKENS)
     got = load(tmp_path, config, weights, weights=kind).logits(TOKENS)
     assert least <= np.abs(got - wanted).max() / np.abs(wanted).max() < most
@@ -51,7 +65,9 @@ def test_matrices_larger_than_a_binding_give_the_same(kind, tmp_path):
     config = config_of("qwen2", vocab_size=1100, intermediate_size=700)
     folder = write_folder(tmp_path, config, weights_of(config))
     small = wgk.Device(quiet=True, limits={"maxStorageBufferBindingSize": 32768})
-    whole, cut = (wgk.LanguageModel(folder, kind, 64, device=on, chunk=4) for on in (device(), small))
+    whole, cut = (
+        wgk.LanguageModel(folder, kind, 64, device=on, chunk=4) for on in (device(), small)
+    )
     tokens = [0, 1099, 383, 384, 511, 512]
     assert_close(cut.logits(tokens), whole.logits(tokens), 1e-3 if kind else 1e-5)
     assert list(cut.generate(tokens, max_tokens=5)) == list(whole.generate(tokens, max_tokens=5))
@@ -134,6 +150,8 @@ def test_a_model_that_cannot_fit_is_refused_with_its_bytes(tmp_path):
     with (write_folder(tmp_path, config, {}) / "model.safetensors").open("wb") as file:
         file.write(struct.pack("<Q", len(text)) + text)
         file.truncate(8 + len(text) + end)
-    with pytest.raises(wgk.Error, match=r"no room for the model's weights: 8\d{11} bytes") as caught:
+    with pytest.raises(
+        wgk.Error, match=r"no room for the model's weights: 8\d{11} bytes"
+    ) as caught:
         wgk.LanguageModel(tmp_path, device=device())
     assert caught.value.code == wgk.ErrorCode.OUT_OF_MEMORY

@@ -59,7 +59,14 @@ def n_bits(rows, k, n, bits, block, zeros, dtype=np.float32):
         "float": (random.random((n, blocks)) * 2**bits).astype(dtype),
     }[zeros]
     a, scales = noise(*rows, k, dtype=dtype), noise(n, blocks, dtype=dtype) / 2**bits
-    inputs = [a, codes(n, blocks, block * bits // 8), scales, zero_points, None, noise(n, dtype=dtype)]
+    inputs = [
+        a,
+        codes(n, blocks, block * bits // 8),
+        scales,
+        zero_points,
+        None,
+        noise(n, dtype=dtype),
+    ]
     return inputs, {"K": k, "N": n, "bits": bits, "block_size": block}
 
 
@@ -90,7 +97,9 @@ def test_matmul_n_bits_rounds_its_input_only_if_allowed():
     exact, rounded = (
         wgk.Model(model, device()).run(given)["y"].numpy()
         for model, given in (
-            one_node("MatMulNBits", inputs, constant=range(1, 6), accuracy_level=level, **attributes)
+            one_node(
+                "MatMulNBits", inputs, constant=range(1, 6), accuracy_level=level, **attributes
+            )
             for level in (0, 4)
         )
     )
@@ -185,7 +194,9 @@ def test_group_query_attention_leaves_its_past_alone_and_checks_lengths():
         with pytest.raises(wgk.Error, match="out of range"):
             model.run(inputs | {"x5": np.int32([last])})["y"].numpy()
     with pytest.raises(wgk.Error, match="smooth_softmax"):
-        node = one_node("GroupQueryAttention", attention_inputs(1, [3], 8), smooth_softmax=1, **attributes)
+        node = one_node(
+            "GroupQueryAttention", attention_inputs(1, [3], 8), smooth_softmax=1, **attributes
+        )
         wgk.Model(node[0], device()).run(node[1])
 
 
@@ -194,7 +205,10 @@ def test_group_query_attention_leaves_its_past_alone_and_checks_lengths():
     [
         ([noise(40)], {}),
         ([None, np.int32([5, 2])], {"scale": 0.1}),
-        ([None, np.int32([[0, 1, 1, 0, 1], [1] * 5]), noise(1, 2, 5, 5)], {"mask_filter_value": -3.0}),
+        (
+            [None, np.int32([[0, 1, 1, 0, 1], [1] * 5]), noise(1, 2, 5, 5)],
+            {"mask_filter_value": -3.0},
+        ),
         ([None, random.integers(0, 2, (2, 5, 5), np.int32) | np.eye(5, dtype=np.int32)], {}),
         ([None, None, None, noise(2, 2, 3, 8), noise(2, 2, 3, 8)], {"unidirectional": 1}),
     ],
@@ -225,7 +239,9 @@ def test_multi_head_attention_takes_packed_inputs():
     ],
 )
 def test_rotary_embedding(shape, ids, attributes):
-    compare("RotaryEmbedding", [noise(*shape), np.array(ids), noise(10, 4), noise(10, 4)], **attributes)
+    compare(
+        "RotaryEmbedding", [noise(*shape), np.array(ids), noise(10, 4), noise(10, 4)], **attributes
+    )
 
 
 @pytest.mark.parametrize(
@@ -233,7 +249,12 @@ def test_rotary_embedding(shape, ids, attributes):
     [
         ("SimplifiedLayerNormalization", [(8,)], ["y"], {"epsilon": 0.5}),
         ("SkipLayerNormalization", [(3, 8), (8,), (8,), (8,)], ["y", "", "", "sum"], {}),
-        ("SkipSimplifiedLayerNormalization", [(2, 3, 8), (8,), (8,)], ["y", "", "", "sum"], {"epsilon": 0.5}),
+        (
+            "SkipSimplifiedLayerNormalization",
+            [(2, 3, 8), (8,), (8,)],
+            ["y", "", "", "sum"],
+            {"epsilon": 0.5},
+        ),
         ("Gelu", [], ["y"], {}),
         ("BiasGelu", [(8,)], ["y"], {}),
         ("FastGelu", [(8,)], ["y"], {}),
@@ -250,4 +271,6 @@ def test_bias_split_gelu():
     model, inputs = one_node("BiasSplitGelu", [x, bias])
     gate, given = one_node("Gelu", [(x + bias)[..., 4:].copy()])
     wanted = (x + bias)[..., :4] * onnxruntime.InferenceSession(gate).run(None, given)[0]
-    np.testing.assert_allclose(wgk.Model(model, device()).run(inputs)["y"].numpy(), wanted, atol=1e-5)
+    np.testing.assert_allclose(
+        wgk.Model(model, device()).run(inputs)["y"].numpy(), wanted, atol=1e-5
+    )

@@ -11,7 +11,13 @@ from devices import device
 
 import wgk
 
-CONFIG = config_of("mistral", num_hidden_layers=1, num_key_value_heads=4, sliding_window=99, tie_word_embeddings=True)
+CONFIG = config_of(
+    "mistral",
+    num_hidden_layers=1,
+    num_key_value_heads=4,
+    sliding_window=99,
+    tie_word_embeddings=True,
+)
 WEIGHTS = weights_of(CONFIG, np.float32)
 TOKENS = np.random.default_rng(0).integers(0, 67, 19).tolist()
 
@@ -109,4 +115,6 @@ def test_its_floats_can_be_quantised(form, tmp_path):
 )
 def test_a_graph_that_does_not_suit_is_refused(names, context, message, tmp_path):
     with pytest.raises(wgk.Error, match=message):
-        wgk.LanguageModel(write_decoder(tmp_path, "grouped", names), context=context, device=device())
+        wgk.LanguageModel(
+            write_decoder(tmp_path, "grouped", names), context=context, device=device()
+        )

@@ -51,7 +51,9 @@ def test_a_text_model_agrees_with_pytorch(name, exporter, on, fuse):
 
 
 @pytest.mark.parametrize(("on", "chunk"), [("whole", 512), ("weakest", 1)])
-@pytest.mark.parametrize("name", ["llama", "qwen3", "gemma3", "llama-genai-fp32", "llama-genai-int4"])
+@pytest.mark.parametrize(
+    "name", ["llama", "qwen3", "gemma3", "llama-genai-fp32", "llama-genai-int4"]
+)
 def test_a_decoder_agrees_with_its_reference(name, on, chunk):
     folder = SHARED / "models/decoders" / name
     with np.load(folder / "expected.npz") as arrays:
@@ -71,3 +73,18 @@ def test_a_decoder_runs_as_a_model_on_its_own_outputs(name, fuse):
             outputs = model.run(inputs | pasts)
             assert_close(outputs["logits"].numpy()[0], arrays["logits"][first:end], 1e-3)
             pasts = {name: outputs[name.replace("past_key_values", "present")] for name in pasts}
+
+
+@pytest.mark.parametrize("weights", [None, "int8", "int4"])
+def test_smollm2_has_the_perplexity_and_the_replies_of_its_reference(weights):
+    model = wgk.LanguageModel("HuggingFaceTB/SmolLM2-135M-Instruct", weights, 256, device=device())
+    with np.load(SHARED / "models/decoders/smollm2.npz") as arrays:
+        logits, wanted = model.logits(arrays["text"][:-1]), arrays["text"][1:, None]
+        losses = (
+            np.logaddexp.reduce(logits, 1, np.float64) - np.take_along_axis(logits, wanted, 1)[:, 0]
+        )
+        ratio = np.exp(losses.mean()) / arrays[f"perplexity/{weights or 'stored'}"]
+        assert ratio < 1.02 if weights else abs(ratio - 1) < 1e-3
+        for run in "" if weights else "012":
+            reply = model.generate(arrays[f"{run}/prompt"], max_tokens=16, temperature=0)
+            assert list(reply) == arrays[f"{run}/reply"].tolist()

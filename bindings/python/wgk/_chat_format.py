@@ -44,7 +44,9 @@ class ChatFormat:
             if key.endswith("_token") and isinstance(value, dict | str)
         }
         added = self._tokenizer.get_added_tokens_decoder().values()
-        specials = sorted((token.content for token in added if token.special), key=len, reverse=True)
+        specials = sorted(
+            (token.content for token in added if token.special), key=len, reverse=True
+        )
         self._special = "|".join(map(re.escape, specials)) or "(?!)"
 
         text = settings.get("chat_template")
@@ -54,13 +56,17 @@ class ChatFormat:
             try:
                 text = file_named("chat_template.jinja").read_text("utf-8-sig")
             except (Error, OSError) as error:
-                message = f"the model has no chat template, as an instruction-tuned one has ({error})"
+                message = (
+                    f"the model has no chat template, as an instruction-tuned one has ({error})"
+                )
                 raise Error(message, ErrorCode.UNSUPPORTED) from None
         # A template is a stranger's program.
         sandbox = jinja2.sandbox.ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
-        self._template = sandbox.from_string(text, {"raise_exception": _refuse, "strftime_now": time.strftime})
+        self._template = sandbox.from_string(
+            text, {"raise_exception": _refuse, "strftime_now": time.strftime}
+        )
 
     @property
     def end_tokens(self) -> list[int]:
@@ -71,12 +77,15 @@ class ChatFormat:
         """The prompt for the next reply. A message that spells a control token stays text."""
         guard = uuid.uuid4().hex
         guarded = [
-            message | {"content": re.sub(f"(?={self._special}).", rf"\g<0>{guard}", message["content"])}
+            message
+            | {"content": re.sub(f"(?={self._special}).", rf"\g<0>{guard}", message["content"])}
             for message in messages
         ]
         text = self._template.render(messages=guarded, add_generation_prompt=True, **self._names)
         tokens = []
-        for index, piece in enumerate(re.split(f"({self._special})", text) if guard in text else [text]):
+        for index, piece in enumerate(
+            re.split(f"({self._special})", text) if guard in text else [text]
+        ):
             self._tokenizer.encode_special_tokens = guard in text and index % 2 == 0
             tokens += self._tokenizer.encode(piece.replace(guard, ""), add_special_tokens=False).ids
         return tokens

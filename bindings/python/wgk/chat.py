@@ -21,11 +21,20 @@ try:
 
     from ._chat_format import ChatFormat, Message, read_json
 except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(f"{error}: wgk.chat needs the extra `chat`, as in pip install '.[chat]'") from None
+    raise ModuleNotFoundError(
+        f"{error}: wgk.chat needs the extra `chat`, as in pip install '.[chat]'"
+    ) from None
 
 _USUAL_CONTEXT = 4096
-_SAMPLING = {"max_tokens": int, "temperature": float, "top_k": int, "top_p": float, "min_p": float,
-             "repetition_penalty": float, "seed": int}
+_SAMPLING = {
+    "max_tokens": int,
+    "temperature": float,
+    "top_k": int,
+    "top_p": float,
+    "min_p": float,
+    "repetition_penalty": float,
+    "seed": int,
+}
 
 
 def _say(text: str) -> None:
@@ -33,7 +42,9 @@ def _say(text: str) -> None:
 
 
 class _Conversation:
-    def __init__(self, model: LanguageModel, form: ChatFormat, system: str | None, options: dict[str, Any]) -> None:
+    def __init__(
+        self, model: LanguageModel, form: ChatFormat, system: str | None, options: dict[str, Any]
+    ) -> None:
         self._model = model
         self._form = form
         self._opening = [{"role": "system", "content": system}] if system else []
@@ -49,7 +60,9 @@ class _Conversation:
         while self._turns and len(self._prompt(question)) + taken > self._model.context * 3 // 4:
             del self._turns[:2]
         dropped = (count - len(self._turns)) // 2
-        _say(f"[The context is full: dropped the oldest {'turn' if dropped == 1 else f'{dropped} turns'}.]")
+        _say(
+            f"[The context is full: dropped the oldest {'turn' if dropped == 1 else f'{dropped} turns'}.]"
+        )
 
     def _tokens(self, question: Message) -> Iterator[int]:
         reply: list[int] = []
@@ -84,7 +97,11 @@ class _Conversation:
                 # A terminal would obey these.
                 print(re.sub(r"[\0-\x08\x0b-\x1f\x7f-\x9f]", "", piece), end="", flush=True)
         print(flush=True)
-        rate = f", {(len(times) - 1) / (times[-1] - times[0]):.1f} tokens a second" if times[1:] else ""
+        rate = (
+            f", {(len(times) - 1) / (times[-1] - times[0]):.1f} tokens a second"
+            if times[1:]
+            else ""
+        )
         _say(f"[{len(times)} tokens{rate}]")
         self._turns += [question, {"role": "assistant", "content": reply}]
         return True
@@ -108,9 +125,19 @@ def _open(given: argparse.Namespace) -> _Conversation:
         # Past the length that it was trained on, a model talks nonsense.
         trained = read_json(folder / "config.json").get("max_position_embeddings")
         context = trained if isinstance(trained, int) and trained < _USUAL_CONTEXT else None
-    device = Device(given.adapter, default_limits=given.default_limits, limits=dict(given.limit), without=given.without)
+    device = Device(
+        given.adapter,
+        default_limits=given.default_limits,
+        limits=dict(given.limit),
+        without=given.without,
+    )
     model = LanguageModel(path, given.weights, context, device=device)
-    return _Conversation(model, ChatFormat(file_named), given.system, {name: getattr(given, name) for name in _SAMPLING})
+    return _Conversation(
+        model,
+        ChatFormat(file_named),
+        given.system,
+        {name: getattr(given, name) for name in _SAMPLING},
+    )
 
 
 def _messages() -> Iterator[str]:
@@ -133,7 +160,9 @@ def _parser() -> argparse.ArgumentParser:
 
     parser = argparse.ArgumentParser("python -m wgk.chat", description=__doc__)
     parser.add_argument("model", help="a folder, a decoder's .onnx file, or ORG/NAME on the Hub")
-    parser.add_argument("prompt", nargs="?", help="answer this and end; else each line is a message")
+    parser.add_argument(
+        "prompt", nargs="?", help="answer this and end; else each line is a message"
+    )
     parser.add_argument("--system", help="the system message")
     parser.add_argument("--weights", choices=["int8", "int4"], help="quantise while loading")
     parser.add_argument("--context", type=int, help="how many tokens the model remembers")
@@ -142,7 +171,13 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--adapter", default="", help="part of the name of the adapter to use")
     parser.add_argument("--default-limits", action="store_true")
     parser.add_argument("--limit", type=limit, action="append", default=[], metavar="NAME=VALUE")
-    parser.add_argument("--without", type=lambda word: word.split(","), action="extend", default=[], metavar="FEATURES")
+    parser.add_argument(
+        "--without",
+        type=lambda word: word.split(","),
+        action="extend",
+        default=[],
+        metavar="FEATURES",
+    )
     return parser
 
 
