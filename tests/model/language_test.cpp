@@ -36,6 +36,7 @@ TEST_CASE("a token takes five dispatches a layer") {
 
 TEST_CASE("a later turn runs only the tokens that the cache lacks") {
   const LanguageModel model(shared_device(), TempFolder(llama_files(1)).path(), {.chunk = 1});
+  shared_device().wait();
   const std::uint64_t step = dispatches_of(model, {9});
   std::vector<Token> history{1, 2, 3, 4, 5};
   CHECK(dispatches_of(model, history) == 5 * step);

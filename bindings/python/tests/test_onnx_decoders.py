@@ -39,7 +39,8 @@ g (int64[b, s] input_ids, int64[b, t] attention_mask, int64[b, s] position_ids,
   holes = Cast <to = 1> (absent)  bias = Mul(holes, low)
   a, presentkey, presentvalue = ATTENTION
   o = MatMul(a, o_proj)
-  n, "", "", y = com.microsoft.SkipSimplifiedLayerNormalization <epsilon = 0.001> (x, o, post_attention_layernorm)
+  n, "", "", y = com.microsoft.SkipSimplifiedLayerNormalization <epsilon = 0.001>
+    (x, o, post_attention_layernorm)
   gate = MatMul(n, gate_proj)  up = MatMul(n, up_proj)
   odds = Sigmoid(gate)  opened = Mul(gate, odds)  inner = Mul(opened, up)
   down = MatMul(inner, down_proj)
@@ -47,7 +48,8 @@ g (int64[b, s] input_ids, int64[b, t] attention_mask, int64[b, s] position_ids,
   head = Transpose(embed_tokens)
   logits = MatMul(final, head)
 }"""
-GROUPED = "com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 4> (q, k, v, pastkey, pastvalue, lengths, total"
+GROUPED = """com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 4>
+    (q, k, v, pastkey, pastvalue, lengths, total"""
 ATTENTIONS = {
     "grouped": GROUPED + ")",
     "biased": GROUPED + ', "", "", "", bias)',
@@ -91,7 +93,7 @@ def test_a_decoder_gives_its_logits_and_replies(form, tmp_path):
     assert (model.context, model.vocabulary) == (32, 67)
     assert_close(model.logits(TOKENS), reference_logits(CONFIG, WEIGHTS, TOKENS))
     # Each shares a different start with what the cache holds. The last fills the context.
-    for prompt, count in [(TOKENS[:7], 4), (TOKENS[:3] + [1, 2], 3), (TOKENS + TOKENS[:12], 1)]:
+    for prompt, count in [(TOKENS[:7], 4), ([*TOKENS[:3], 1, 2], 3), (TOKENS + TOKENS[:12], 1)]:
         assert list(model.generate(prompt, max_tokens=count)) == greedy(prompt, count)
     pairs = sorted(model.generate_batch([TOKENS[:5], [3]], max_tokens=3), key=lambda pair: pair[0])
     assert [token for _, token in pairs] == greedy(TOKENS[:5], 3) + greedy([3], 3)

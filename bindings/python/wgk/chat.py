@@ -60,9 +60,8 @@ class _Conversation:
         while self._turns and len(self._prompt(question)) + taken > self._model.context * 3 // 4:
             del self._turns[:2]
         dropped = (count - len(self._turns)) // 2
-        _say(
-            f"[The context is full: dropped the oldest {'turn' if dropped == 1 else f'{dropped} turns'}.]"
-        )
+        turns = "turn" if dropped == 1 else f"{dropped} turns"
+        _say(f"[The context is full: dropped the oldest {turns}.]")
 
     def _tokens(self, question: Message) -> Iterator[int]:
         reply: list[int] = []
