@@ -108,9 +108,15 @@ struct Design {
       return rotary_frequencies(own, config.real("rope_local_base_freq"), depth);
     }
     const Config& newer = own.json().empty() ? stated : own;
-    return rotary_frequencies(
-        config.find("rope_scaling") != nullptr ? config["rope_scaling"] : newer,
-        newer.real("rope_theta", config.real("rope_theta")), depth);
+    const Config older = config["rope_scaling"];
+    const double theta = config.real("rope_theta");
+    std::vector<float> found =
+        rotary_frequencies(newer.json().empty() ? older : newer, theta, depth);
+    if (!older.json().empty() && found != rotary_frequencies(older, theta, depth)) {
+      config.fault("rope_scaling",
+                   "left out, or agree with rope_parameters and have its rope_theta beside it");
+    }
+    return found;
   }
 
   [[nodiscard]] bool slides(std::int64_t layer) const {

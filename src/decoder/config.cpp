@@ -129,7 +129,9 @@ Sampling::Sampling(const Config& search, const Config& model)
     "num_beams": 1, "typical_p": 1, "epsilon_cutoff": 0, "eta_cutoff": 0, "top_h": null,
     "penalty_alpha": 0, "no_repeat_ngram_size": 0, "min_length": 0, "min_new_tokens": 0,
     "bad_words_ids": [], "suppress_tokens": [], "begin_suppress_tokens": [], "sequence_bias": [],
-    "forced_bos_token_id": null, "forced_eos_token_id": null, "guidance_scale": 1})");
+    "forced_bos_token_id": null, "forced_eos_token_id": null, "guidance_scale": 1,
+    "exponential_decay_length_penalty": null, "encoder_repetition_penalty": 1,
+    "encoder_no_repeat_ngram_size": 0, "dola_layers": null, "watermarking_config": null})");
   defaults.top_k = std::max<std::int64_t>(defaults.top_k.value_or(0), 0);
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "decoder/architectures.hpp"
+#include "decoder/context_length.hpp"
 #include "onnx/read.hpp"
 
 namespace wgk::decoder {
@@ -15,19 +16,30 @@ Hints hints_of(const Config& config, const Config& genai) {
   const std::int64_t heads = config.count("num_attention_heads", config.count("n_head", 1));
   const std::int64_t positions =
       config.count("max_position_embeddings", config.count("n_positions", 0));
+  std::int64_t longest = genai.count("context_length", positions);
+  // Where a graph leaves LongRoPE's change of angles to its provider.
+  const Json providers = genai["decoder"]["session_options"].json().flatten();
+  for (const auto& option : providers.items()) {
+    if (option.key().ends_with("/multiRotaryCacheConcatOffset") ||
+        option.key().ends_with("/multi_rotary_cache_concat_offset")) {
+      const Json number = Json::parse(
+          option.value().is_string() ? option.value().get<std::string>() : "", nullptr, false);
+      longest = number.is_number_unsigned() ? number.get<std::int64_t>() : longest;
+    }
+  }
   return {genai["decoder"].count("head_size", config.count("head_dim", width / heads)),
-          genai.count("vocab_size", config.count("vocab_size", 0)),
-          genai.count("context_length", positions)};
+          genai.count("vocab_size", config.count("vocab_size", 0)), longest};
 }
 
 }  // namespace
 
 Decoder read_decoder(const Files& files, const LanguageModelOptions& options) {
   const std::int64_t context = options.context.value_or(default_context);
-  if (context < 1 || context > max_context || options.chunk < 1) {
-    fail(context > max_context ? ErrorCode::limit_exceeded : ErrorCode::invalid_argument,
-         "context is {} and chunk is {}, but they must be from 1 to {}", context, options.chunk,
-         max_context);
+  for (const auto& [name, value] : {std::pair("context", context), {"chunk", options.chunk}}) {
+    if (value < 1 || value > max_context) {
+      fail(value < 1 ? ErrorCode::invalid_argument : ErrorCode::limit_exceeded,
+           "{} is {}, but must be from 1 to {}", name, value, max_context);
+    }
   }
   const Config config(files.config);
   const Config genai(files.genai_config);

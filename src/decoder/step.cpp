@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "decoder/context_length.hpp"
 #include "decoder/projections.hpp"
 #include "graph/host.hpp"
 
@@ -19,7 +20,7 @@ constexpr std::string_view past_prefix = "past_key_values.";
 constexpr std::int64_t short_reach = 384;
 
 // Of GroupQueryAttention's inputs.
-enum : std::size_t { past_key = 3, past_value, lengths, total_length, cosines, score_bias = 10 };
+enum : std::size_t { past_key = 3, past_value, lengths, total_length, score_bias = 10 };
 
 std::int64_t stated_size(const ModelPort& port, std::size_t rank, std::size_t axis,
                          std::int64_t hint) {
@@ -41,24 +42,6 @@ std::size_t output_named(const Graph& graph, const std::string& name) {
          name);
   }
   return found - graph.outputs.begin();
-}
-
-std::int64_t context_of(const graph::Editor& edit, std::int64_t most,
-                        std::optional<std::int64_t> asked) {
-  for (const graph::Node& node : edit.graph.nodes) {
-    const std::size_t input = node.op == "GroupQueryAttention" ? cosines
-                              : node.op == "RotaryEmbedding"   ? 2
-                                                               : SIZE_MAX;
-    if (const auto table = edit.weight(input_of(node, input));
-        table && table->type.shape.size() == 2) {
-      most = std::min(most, table->type.shape[0]);
-    }
-  }
-  if (asked > most) {
-    fail(ErrorCode::limit_exceeded, "it has positions for {} tokens, not for a context of {}", most,
-         *asked);
-  }
-  return asked.value_or(std::min(default_context, most));
 }
 
 /// Drops the nodes that no output needs.
@@ -169,10 +152,11 @@ std::optional<Step> try_step(Graph& graph, const Hints& hints, const LanguageMod
   if (ids == graph.inputs.end()) {
     fail(ErrorCode::unsupported, R"(it has no input "input_ids")");
   }
-  Step step{
-      is_in_place,
-      context_of(edit, hints.max_context > 0 ? hints.max_context : INT64_MAX, options.context),
-      stated_size(graph.outputs[logits], 3, 2, hints.vocabulary)};
+  Step step{is_in_place, settle_context(edit, hints.max_context, options.context),
+            stated_size(graph.outputs[logits], 3, 2, hints.vocabulary)};
+  // A builder may have cut the logits down to the last token's.
+  const auto& stated = graph.outputs[logits].shape;
+  step.gives_last_only = stated && stated->size() == 3 && (*stated)[1].size == 1;
   for (ValueId* value :
        {&step.tokens, &step.positions, &step.settings, &step.random, &step.seen, &step.last,
         &step.offsets, &step.mask_shape, &step.total, &step.past, &step.top_k}) {

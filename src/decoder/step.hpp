@@ -33,6 +33,8 @@ struct Step {
   bool is_in_place = false;
   std::int64_t context = 0;
   std::int64_t vocabulary = 0;
+  /// Whether it has logits only for the last token that it is given, which then cannot be padding.
+  bool gives_last_only = false;
   std::vector<Cache> caches;
   // Tensors: the ports of wgk.Draw, and the index of the last token if there are several.
   ValueId tokens = 0, positions = 0, settings = 0, random = 0, seen = 0, last = 0;
@@ -46,8 +48,6 @@ struct Hints {
   std::int64_t vocabulary = 0;
   std::int64_t max_context = 0;
 };
-
-inline constexpr std::int64_t default_context = 4096;
 
 /// Turns `graph`, which has the ports of an ONNX decoder, into its step.
 Step make_step(graph::Graph& graph, const Hints& hints, const LanguageModelOptions& options);

@@ -36,7 +36,9 @@ void refuse_the_rest(NodeView& node) {
            "head_sink, a quantised cache and query_seqlens are not supported");
     }
   }
-  for (const char* name : {"smooth_softmax", "qk_output", "sliding_window_cache"}) {
+  // It only allows a cache to forget what lies outside the window.
+  node.integer("sliding_window_cache", 0);
+  for (const char* name : {"smooth_softmax", "qk_output"}) {
     if (node.integer(name, 0) > 0) {
       fail(ErrorCode::unsupported, "the attribute {} is not supported", name);
     }
@@ -120,6 +122,7 @@ Refs attend(NodeView& node, Heads heads, const Refs& cache, const Ref& positions
        {"window", std::max<std::int64_t>(window, 0)},
        {"interleaved", node.integer("rotary_interleaved", 0)},
        {"epsilon", node.real("qk_norm_epsilon", 1e-6)},
+       {"stretches", cache[0].dtype() == DType::float16 && heads.qkv.dtype() != DType::float16},
        {"reach", node.number(gqa::total)}});
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 namespace wgk::graph {
 namespace {
@@ -14,6 +15,69 @@ ConstantPtr lazy(TensorType type, decltype(Constant::read) read, ConstantPtr nib
 std::uint64_t row_bytes(const TensorType& type) {
   return byte_count({type.dtype, {type.shape.begin() + 1, type.shape.end()}});
 }
+
+/// Reads a matrix in bands of columns, since a few columns would take a tiny read for each row. A
+/// band goes once all its columns have been served.
+class Transposer {
+ public:
+  explicit Transposer(ConstantPtr matrix) : matrix_(std::move(matrix)) {}
+
+  void read(std::uint64_t first, std::span<std::byte> rows) {
+    while (!rows.empty()) {
+      const std::uint64_t start = first / band_width_ * band_width_;
+      const std::uint64_t width = std::min(band_width_, columns_ - start);
+      const std::uint64_t count = std::min(start + width - first, rows.size() / (depth_ * size_));
+      const std::shared_ptr<const Bytes> band = take_band(start, width, count);
+      const auto copy = [&]<std::size_t size>() {
+        // A few terms at a time, whose lines stay in the processor's cache.
+        for (std::uint64_t terms = 0; terms < depth_; terms += 16) {
+          for (std::uint64_t row = 0; row < count; ++row) {
+            for (std::uint64_t term = terms; term < std::min(terms + 16, depth_); ++term) {
+              std::memcpy(&rows[(row * depth_ + term) * size_],
+                          &(*band)[(term * width + first - start + row) * size_],
+                          size == 0 ? size_ : size);
+            }
+          }
+        }
+      };
+      size_ == 2 ? copy.operator()<2>() : size_ == 4 ? copy.operator()<4>() : copy.operator()<0>();
+      first += count;
+      rows = rows.subspan(count * depth_ * size_);
+    }
+  }
+
+ private:
+  using Bytes = std::vector<std::byte>;
+  static constexpr std::uint64_t band_bytes = 32U << 20U;
+
+  std::shared_ptr<const Bytes> take_band(std::uint64_t start, std::uint64_t width,
+                                         std::uint64_t count) {
+    const std::scoped_lock lock(mutex_);
+    auto& [band, served] = bands_[start];
+    if (!band) {
+      Bytes bytes(depth_ * width * size_);
+      const std::uint64_t run = width == columns_ ? bytes.size() : width * size_;
+      for (std::uint64_t line = 0; line < bytes.size() / run; ++line) {
+        read_bytes(*matrix_, (line * columns_ + start) * size_,
+                   std::span(bytes).subspan(line * run, run));
+      }
+      band = std::make_shared<const Bytes>(std::move(bytes));
+    }
+    std::shared_ptr<const Bytes> taken = band;
+    if (served += count; served >= width) {
+      bands_.erase(start);
+    }
+    return taken;
+  }
+
+  ConstantPtr matrix_;
+  std::uint64_t size_ = host_bytes(matrix_->type.dtype);
+  std::uint64_t depth_ = matrix_->type.shape[0];
+  std::uint64_t columns_ = matrix_->type.shape[1];
+  std::uint64_t band_width_ = std::max<std::uint64_t>(band_bytes / (depth_ * size_), 1);
+  std::mutex mutex_;
+  std::map<std::uint64_t, std::pair<std::shared_ptr<const Bytes>, std::uint64_t>> bands_;
+};
 
 }  // namespace
 
@@ -96,18 +160,10 @@ ConstantPtr interleaved(std::vector<ConstantPtr> parts) {
 
 ConstantPtr transposed(const ConstantPtr& matrix) {
   const Shape& shape = matrix->type.shape;
-  return by_rows({matrix->type.dtype, {shape[1], shape[0]}},
-                 [matrix](std::uint64_t first, std::span<std::byte> rows) {
-                   const std::size_t size = host_bytes(matrix->type.dtype);
-                   const auto depth = static_cast<std::size_t>(matrix->type.shape[0]);
-                   std::vector<std::byte> line(rows.size() / depth);
-                   for (std::size_t term = 0; term < depth; ++term) {
-                     read_bytes(*matrix, term * row_bytes(matrix->type) + first * size, line);
-                     for (std::size_t at = 0; at < line.size(); at += size) {
-                       std::memcpy(&rows[at * depth + term * size], &line[at], size);
-                     }
-                   }
-                 });
+  return by_rows(
+      {matrix->type.dtype, {shape[1], shape[0]}},
+      [reader = std::make_shared<Transposer>(matrix)](
+          std::uint64_t first, std::span<std::byte> rows) { reader->read(first, rows); });
 }
 
 ConstantPtr from_nibbles(const ConstantPtr& bytes, TensorType type) {

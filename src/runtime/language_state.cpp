@@ -81,8 +81,8 @@ Task<std::shared_ptr<Cache>> LanguageState::take_cache(std::size_t rows) {
     }
   }
   cache_.reset();
-  const std::vector<LeasePtr> leases =
-      co_await lease_all(context(), sizes, Contents::from_shader, what);
+  // New buffers, since a step reads them first, and a used one may carry a failure.
+  const std::vector<LeasePtr> leases = co_await lease_all(context(), sizes, Contents::zeros, what);
   const auto cache = std::make_shared<Cache>(Cache{.rows = std::vector<Cache::Row>(rows)});
   for (std::size_t index = 0; index < leases.size(); ++index) {
     const Tensor& whole = cache->whole.emplace_back(
@@ -186,7 +186,7 @@ Task<> LanguageState::fill_chunk(StepInputs& inputs, std::span<const Token> toke
     return tensor_of(context(), std::vector{static_cast<std::int32_t>(number)}, {1});
   };
   inputs.positions = co_await one(past);
-  if (inputs.settings && padded.size() > 1) {
+  if (inputs.settings && padded.size() > 1 && !step_.gives_last_only) {
     inputs.last = co_await one(std::ssize(tokens) - 1);
   }
 }
@@ -196,12 +196,14 @@ Task<Tensor> LanguageState::feed(Cache::Row& row, std::span<const Token> tokens,
   // Every token's logits must fit one binding.
   const auto logit_rows = static_cast<std::int64_t>(std::bit_floor(std::max<std::uint64_t>(
       context()->limit("maxStorageBufferBindingSize") / sizeof(float) / step_.vocabulary, 1)));
-  const std::int64_t most =
-      inputs.settings && step_.is_in_place ? chunk_ : std::min(chunk_, logit_rows);
+  const std::int64_t most = inputs.settings         ? chunk_
+                            : step_.gives_last_only ? 1
+                                                    : std::min(chunk_, logit_rows);
   const std::int64_t past = std::ssize(row.tokens);
   tokens = tokens.subspan(past, std::min(most, std::ssize(tokens) - past));
-  inputs.size.tokens =
-      step_.is_in_place ? std::min(most, padded_length(tokens.size())) : std::ssize(tokens);
+  inputs.size.tokens = step_.is_in_place && !step_.gives_last_only
+                           ? std::min(most, padded_length(tokens.size()))
+                           : std::ssize(tokens);
   inputs.caches = row.tensors;
   co_await fill_chunk(inputs, tokens, past);
   const Tensor output = co_await run(inputs, true);

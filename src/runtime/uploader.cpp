@@ -9,6 +9,8 @@ namespace {
 
 constexpr std::uint64_t share_bytes = 2U << 20U;
 constexpr std::uint64_t shares_at_once = 4;
+// The driver keeps a copy of each write until it has run, and pools such memory in doubling chunks.
+constexpr std::uint64_t staged_bytes = 32U << 20U;
 
 /// What one thread reads at a time: whole words, and whole rows where it can, as a rearranged
 /// weight makes those.
@@ -52,6 +54,9 @@ Task<> Uploader::upload(const graph::Constant& constant, LeasePtr lease) {
         layout,
         shape};
     co_await write_elements(part, bytes);
+    if (done_ / staged_bytes != (done_ + bytes.size()) / staged_bytes) {
+      co_await lease->context()->queue.drain();
+    }
     done_ += bytes.size();
     if (progress_) {
       progress_(done_, total_);

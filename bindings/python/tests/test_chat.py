@@ -11,7 +11,8 @@ from decoders import config_of, weights_of, write_folder
 
 from wgk._chat_format import ChatFormat
 
-TEMPLATE = "{% for m in messages %}{{ m.content }}{{ eos_token }}{% endfor %}<|go|>"
+TEMPLATE = """{% for m in messages %}{% generation %}{{ m.content }}{% endgeneration -%}
+    {{ eos_token }}{% endfor %}{{ ("<|go|>" | tojson(ensure_ascii=False))[1:-1] }}"""
 REPLY = "é\x1b日🙂!"
 GO, END = 256, 257
 
@@ -73,6 +74,7 @@ def test_a_message_cannot_spell_a_control_token(folder):
     ("template", "message"),
     [
         (None, "no chat template"),
+        ("{{ messages + 1 }}", "template fails"),
         ("{{ ''.__class__.__mro__ }}", "unsafe"),
         ("{{ raise_exception('No') }}", "fails: No"),
     ],

@@ -141,6 +141,15 @@ def test_logits_that_are_not_numbers_are_an_error(temperature, tmp_path):
     assert list(model.generate([7], max_tokens=2)) == greedy([7], 2)
 
 
+def test_another_calls_failure_does_not_reach_the_cache(tmp_path):
+    gpu = wgk.Device(quiet=True)
+    # Its result has the size of one layer's keys, and goes to the device's pool.
+    with pytest.raises(wgk.Error, match="out of range"):
+        wgk.ops.Gather(gpu.zeros((1, 2 * 64 * 12)), [9]).numpy()
+    model = wgk.LanguageModel(write_folder(tmp_path, CONFIG, WEIGHTS), context=64, device=gpu)
+    assert list(model.generate([7], max_tokens=2)) == greedy([7], 2)
+
+
 def test_a_seed_repeats_a_reply_whatever_the_cache_holds(model):
     def reply(**options):
         return list(model.generate(PROMPTS[0], temperature=2, max_tokens=20, **options))

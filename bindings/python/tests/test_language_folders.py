@@ -53,7 +53,7 @@ def test_activations_past_float16_survive_any_weights(kind, least, most, tmp_pat
     weights = weights_of(config)
     for name in weights:
         weights[name] *= (
-            2**20 if any(part in name for part in ("embed", "o_proj", "up_proj")) else 1
+            2**20 if any(part in name for part in ("embed", "v_proj", "up_proj")) else 1
         )
     wanted = reference_logits(config, weights, TOKENS)
     got = load(tmp_path, config, weights, weights=kind).logits(TOKENS)
@@ -87,6 +87,7 @@ def test_an_output_matrix_that_differs_is_not_tied(tmp_path):
         ({"architectures": ["LlamaForSequenceClassification"]}, "SequenceClassification"),
         ({"rope_scaling": {"type": "yarn", "factor": 4}}, 'rope_scaling.type is "yarn"'),
         ({"rope_scaling": None, "rope_parameters": {"rope_type": "dynamic"}}, "dynamic"),
+        ({"rope_parameters": {"rope_theta": 500.0}}, "agree with rope_parameters"),
         ({"partial_rotary_factor": 0.5}, "partial_rotary_factor"),
         ({"hidden_act": "mish"}, "mish"),
         ({"quantization_config": {"quant_method": "gptq"}}, "gptq"),

@@ -48,7 +48,8 @@ g (int64[b, s] input_ids, int64[b, t] attention_mask, int64[b, s] position_ids,
   head = Transpose(embed_tokens)
   logits = MatMul(final, head)
 }"""
-GROUPED = """com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 4>
+GROUPED = """com.microsoft.GroupQueryAttention <num_heads = 4, kv_num_heads = 4,
+    sliding_window_cache = 1, local_window_size = 99>
     (q, k, v, pastkey, pastvalue, lengths, total"""
 ATTENTIONS = {
     "grouped": GROUPED + ")",
@@ -58,8 +59,11 @@ ATTENTIONS = {
 }
 
 
-def write_decoder(folder, form, names=None):
-    model = onnx.parser.parse_model(GRAPH.replace("ATTENTION", ATTENTIONS[form]))
+def write_decoder(folder, form, names=None, edits=None):
+    text = GRAPH.replace("ATTENTION", ATTENTIONS[form])
+    for old, new in (edits or {}).items():
+        text = text.replace(old, new)
+    model = onnx.parser.parse_model(text)
     angles = np.arange(32)[:, None] * frequencies_of(CONFIG, False)
     arrays = {name.split(".")[-2]: w.T if "proj" in name else w for name, w in WEIGHTS.items()}
     for name, array in (arrays | {"cosines": np.cos(angles), "sines": np.sin(angles)}).items():
@@ -120,3 +124,20 @@ def test_a_graph_that_does_not_suit_is_refused(names, context, message, tmp_path
         wgk.LanguageModel(
             write_decoder(tmp_path, "grouped", names), context=context, device=device()
         )
+
+
+@pytest.mark.parametrize("form", ["grouped", "multi-head"])
+def test_logits_that_are_cut_to_the_last_token_are_not_those_of_padding(form, tmp_path):
+    pick = "back = Neg(second)  last = Gather <axis = 1> (final, back)  logits = MatMul(last"
+    edits = {"[b, s, 67]": "[b, 1, 67]", "logits = MatMul(final": pick}
+    model = wgk.LanguageModel(write_decoder(tmp_path, form, edits=edits), device=device())
+    assert list(model.generate(TOKENS, max_tokens=3)) == greedy(TOKENS, 3)
+    assert_close(model.logits(TOKENS[:3]), reference_logits(CONFIG, WEIGHTS, TOKENS[:3]))
+
+
+def test_a_length_at_which_the_graph_changes_its_ways_bounds_the_context(tmp_path):
+    test = "bound = Constant <value_int = 20> ()  long = Greater(width, bound)"
+    edits = {"o = MatMul(a,": f"{test}  chosen = Where(long, low, a)  o = MatMul(chosen,"}
+    model = wgk.LanguageModel(write_decoder(tmp_path, "grouped", edits=edits), device=device())
+    assert model.context == 20
+    assert_close(model.logits(TOKENS), reference_logits(CONFIG, WEIGHTS, TOKENS))

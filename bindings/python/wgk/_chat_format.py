@@ -1,10 +1,12 @@
 """From a conversation to token ids and back, by a model's own tokenizer and chat template."""
 
+import contextlib
+import functools
 import json
 import re
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -25,6 +27,14 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def _refuse(message: str) -> NoReturn:
     raise jinja2.TemplateError(message)
+
+
+@contextlib.contextmanager
+def _template_faults() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise Error(f"the model's chat template fails: {error}", ErrorCode.INVALID_FILE) from None
 
 
 class ChatFormat:
@@ -64,9 +74,13 @@ class ChatFormat:
         sandbox = jinja2.sandbox.ImmutableSandboxedEnvironment(
             trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
         )
-        self._template = sandbox.from_string(
-            text, {"raise_exception": _refuse, "strftime_now": time.strftime}
-        )
+        sandbox.filters["tojson"] = functools.partial(json.dumps, ensure_ascii=False)
+        # transformers marks the model's own words with this tag, for training.
+        text = re.sub(r"({%-?\s*)(end)?generation(\s*-?%})", r"\1\2with\3", text)
+        with _template_faults():
+            self._template = sandbox.from_string(
+                text, {"raise_exception": _refuse, "strftime_now": time.strftime}
+            )
 
     @property
     def end_tokens(self) -> list[int]:
@@ -81,7 +95,10 @@ class ChatFormat:
             | {"content": re.sub(f"(?={self._special}).", rf"\g<0>{guard}", message["content"])}
             for message in messages
         ]
-        text = self._template.render(messages=guarded, add_generation_prompt=True, **self._names)
+        with _template_faults():
+            text = self._template.render(
+                messages=guarded, add_generation_prompt=True, **self._names
+            )
         tokens = []
         for index, piece in enumerate(
             re.split(f"({self._special})", text) if guard in text else [text]

@@ -17,8 +17,6 @@ from ._language_model import LanguageModel
 from ._runtime import Device
 
 try:
-    import jinja2
-
     from ._chat_format import ChatFormat, Message, read_json
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
@@ -109,7 +107,7 @@ class _Conversation:
 def _open(given: argparse.Namespace) -> _Conversation:
     with progress_bars() as progress:
         path = _core.fetch_language_model(given.model, progress)
-    folder = path if path.is_dir() else path.parent
+    folder = path.absolute() if path.is_dir() else path.absolute().parent
     folder = folder.parent if folder.name == "onnx" else folder
 
     def file_named(name: str) -> Path:
@@ -193,8 +191,6 @@ def _main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
-    except jinja2.TemplateError as error:
-        _say(f"wgk: the model's chat template fails: {error}")
     except (Error, OSError, UnicodeError) as error:
         _say(f"wgk: {error}")
     return 1
