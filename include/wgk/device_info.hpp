@@ -4,8 +4,18 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace wgk {
+
+/// A product that the device's tensor cores make: (m x k) by (k x n). Types are WGSL's: "f16".
+struct SubgroupMatrixConfig {
+  std::string component_type;
+  std::string result_component_type;
+  std::uint32_t m = 0;
+  std::uint32_t n = 0;
+  std::uint32_t k = 0;
+};
 
 /// All that planning knows of a device. Feature and limit names are WebGPU's own.
 struct DeviceInfo {
@@ -20,6 +30,7 @@ struct DeviceInfo {
   std::set<std::string, std::less<>> features;       ///< "subgroups", "shader-f16".
   std::set<std::string, std::less<>> wgsl_features;  ///< "subgroup_id".
   std::map<std::string, std::uint64_t, std::less<>> limits;
+  std::vector<SubgroupMatrixConfig> subgroup_matrix_configs;
 
   /// The least that WebGPU guarantees: default limits and no optional feature.
   static DeviceInfo baseline();

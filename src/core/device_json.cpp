@@ -15,6 +15,7 @@ namespace wgk {
 namespace {
 
 constexpr int format_version = 1;
+constexpr const char* matrix_configs_key = "subgroupMatrixConfigs";
 constexpr std::uint64_t max_file_bytes = 1U << 20U;
 
 template <class T>
@@ -52,7 +53,25 @@ void check_members(const Json& json, const Json& model, std::string_view kind) {
   }
 }
 
-DeviceInfo parse_device(const Json& json) {
+std::vector<SubgroupMatrixConfig> parse_matrix_configs(const Json& list) {
+  std::vector<SubgroupMatrixConfig> configs;
+  for (const Json& json : list) {
+    if (!list.is_array() || !json.is_object()) {
+      fail(ErrorCode::invalid_file, "{} must be a JSON array of objects", matrix_configs_key);
+    }
+    check_members(json, to_json(matrix_config_value({})), "key");
+    const auto size = [&](const char* key) {
+      return whole_number<std::uint32_t>(json.value(key, Json()), key);
+    };
+    configs.push_back({json.value("componentType", ""), json.value("resultComponentType", ""),
+                       size("M"), size("N"), size("K")});
+  }
+  return configs;
+}
+
+}  // namespace
+
+DeviceInfo parse_device(Json json) {
   if (!json.is_object()) {
     throw Error(ErrorCode::invalid_file, "expected an object as wgk devices --json prints");
   }
@@ -62,7 +81,10 @@ DeviceInfo parse_device(const Json& json) {
          json["deviceFormat"].dump(), format_version);
   }
   DeviceInfo device = DeviceInfo::baseline();
+  const Json configs = json.value(matrix_configs_key, Json::array());
+  json.erase(matrix_configs_key);
   check_members(json, to_json(device_value(device)), "key");
+  device.subgroup_matrix_configs = parse_matrix_configs(configs);
   device.name = json.value("name", device.name);
   device.vendor = json.value("vendor", "");
   device.architecture = json.value("architecture", "");
@@ -87,8 +109,6 @@ DeviceInfo parse_device(const Json& json) {
   return device;
 }
 
-}  // namespace
-
 std::vector<std::string> feature_names() {
   return {"shader-f16",
           "subgroups",
@@ -99,8 +119,16 @@ std::vector<std::string> feature_names() {
           "texture-formats-tier2"};
 }
 
+Value::Record matrix_config_value(const SubgroupMatrixConfig& config) {
+  return {{"componentType", config.component_type},
+          {"resultComponentType", config.result_component_type},
+          {"M", config.m},
+          {"N", config.n},
+          {"K", config.k}};
+}
+
 Value device_value(const DeviceInfo& device) {
-  return Value::Record{{"deviceFormat", format_version},
+  Value::Record record{{"deviceFormat", format_version},
                        {"name", device.name},
                        {"vendor", device.vendor},
                        {"architecture", device.architecture},
@@ -113,6 +141,13 @@ Value device_value(const DeviceInfo& device) {
                        {"wgslLanguageFeatures",
                         Value::List(device.wgsl_features.begin(), device.wgsl_features.end())},
                        {"limits", Value::Record(device.limits.begin(), device.limits.end())}};
+  Value::List configs;
+  std::ranges::transform(device.subgroup_matrix_configs, std::back_inserter(configs),
+                         matrix_config_value);
+  if (!configs.empty()) {
+    record.emplace_back(matrix_configs_key, configs);
+  }
+  return record;
 }
 
 DeviceInfo read_device(const std::filesystem::path& path) {

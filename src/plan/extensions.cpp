@@ -52,13 +52,15 @@ struct Extension {
   bool enabled = false;
 };
 
-using Extensions = std::array<Extension, 3>;
+using Extensions = std::array<Extension, 4>;
 
 Extensions scan(std::string_view wgsl) {
-  Extensions extensions{{{"f16", "shader-f16"},
-                         {"subgroups", "subgroups"},
-                         {"subgroup_size_control", "subgroup-size-control"}}};
-  auto& [f16, subgroups, size_control] = extensions;
+  Extensions extensions{
+      {{"f16", "shader-f16"},
+       {"subgroups", "subgroups"},
+       {"subgroup_size_control", "subgroup-size-control"},
+       {"chromium_experimental_subgroup_matrix", "chromium-experimental-subgroup-matrix"}}};
+  auto& [f16, subgroups, size_control, matrices] = extensions;
   WgslTokens tokens(wgsl);
   std::string_view previous;
   std::string_view before_previous;
@@ -75,6 +77,7 @@ Extensions scan(std::string_view wgsl) {
     subgroups.used |= (token == "(" && contains(subgroup_functions, previous)) ||
                       (before_previous == "builtin" && contains(subgroup_builtins, token));
     size_control.used |= previous == "@" && token == "subgroup_size";
+    matrices.used |= token == "<" && previous.starts_with("subgroup_matrix_");
     before_previous = previous;
     previous = token;
   }

@@ -154,6 +154,17 @@ Datum describe(const DeviceInfo& device) {
   if (device.subgroup_max_size != 0) {
     adapter.set("subgroupMaxSize", device.subgroup_max_size);
   }
+  jinja::List configs;
+  for (const SubgroupMatrixConfig& config : device.subgroup_matrix_configs) {
+    configs.emplace_back(jinja::Dict{{"componentType", config.component_type},
+                                     {"resultComponentType", config.result_component_type},
+                                     {"M", config.m},
+                                     {"N", config.n},
+                                     {"K", config.k}});
+  }
+  if (!configs.empty()) {
+    adapter.set("subgroupMatrixConfigs", std::move(configs));
+  }
   return jinja::Dict{{"features", set_of(device.features)},
                      {"wgslLanguageFeatures", set_of(device.wgsl_features)},
                      {"limits", std::move(limits)},

@@ -154,7 +154,7 @@ void check_header(const Json& json, const DeviceInfo& device) {
   }
   const Json current = to_json(device_value(device));
   for (const auto& [key, value] : current.items()) {
-    const Json& tuned = json["device"].at(key);
+    const Json tuned = json["device"].value(key, Json());
     if (canonical(tuned) != canonical(value)) {
       fail(ErrorCode::invalid_file, "it is stale: it was tuned on a device with {}",
            value.is_structured()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/device_json.hpp"
 #include "plan/limits.hpp"
 
 namespace wgk::plan {
@@ -25,7 +26,6 @@ std::string_view status_name(Verdict::Status status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
-// `subgroupMatrixConfigs` binds only an adapter that reports some, and `DeviceInfo` has none.
 std::string unmet_requirement(const package::Requirements& requirements, const DeviceInfo& device) {
   for (const std::string& feature : requirements.features) {
     if (!device.features.contains(feature)) {
@@ -40,6 +40,20 @@ std::string unmet_requirement(const package::Requirements& requirements, const D
   if (device.subgroup_min_size < requirements.subgroup_min_size) {
     return fmt::format("needs a subgroupMinSize of {}, and the device has {}",
                        requirements.subgroup_min_size, device.subgroup_min_size);
+  }
+  // These patterns bind only an adapter that reports its matrices.
+  const auto is_wanted = [&](const SubgroupMatrixConfig& config) {
+    const Value::Record offered = matrix_config_value(config);
+    return std::ranges::any_of(requirements.subgroup_matrix_configs,
+                               [&](const Value::Record& pattern) {
+                                 return std::ranges::all_of(pattern, [&](const auto& member) {
+                                   return std::ranges::count(offered, member) != 0;
+                                 });
+                               });
+  };
+  if (!requirements.subgroup_matrix_configs.empty() && !device.subgroup_matrix_configs.empty() &&
+      std::ranges::none_of(device.subgroup_matrix_configs, is_wanted)) {
+    return "needs subgroup matrices of a size or type that the device lacks";
   }
   return {};
 }
