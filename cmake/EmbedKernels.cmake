@@ -26,13 +26,17 @@ return files;
 endif()
 
 block()
-  set(folder "${PROJECT_SOURCE_DIR}/kernels")
+  cmake_path(SET folder NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/../kernels")
   set(list_file "${CMAKE_CURRENT_BINARY_DIR}/embedded_kernels.txt")
   set(output "${CMAKE_CURRENT_BINARY_DIR}/embedded_kernels.cpp")
 
   file(GLOB_RECURSE names CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*")
   # Editors and file browsers leave these behind.
   list(FILTER names EXCLUDE REGEX "(^|/)\\.|~$")
+  if(EMSCRIPTEN)
+    # It has no runner for them.
+    list(FILTER names EXCLUDE REGEX "/(cases/|bench)")
+  endif()
   list(TRANSFORM names PREPEND "${folder}/" OUTPUT_VARIABLE files)
   # The list is rewritten only when it changes, so removing a file also regenerates the source.
   file(GENERATE OUTPUT "${list_file}" CONTENT "${names}")

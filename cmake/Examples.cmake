@@ -1,6 +1,7 @@
-# Each examples/NAME.cpp is build/examples/NAME, and sees only what a user would. As a test, it
+# Each examples/NAME.cpp or .c is build/examples/NAME, and sees only what a user would. As a test, it
 # must print examples/expected/NAME.txt. The one that downloads a model is tested by CI alone.
-file(GLOB examples CONFIGURE_DEPENDS examples/*.cpp)
+enable_language(C)
+file(GLOB examples CONFIGURE_DEPENDS examples/*.cpp examples/*.c)
 if(NOT TARGET wgk_hub)
   list(FILTER examples EXCLUDE REGEX "stream_tokens.cpp$")
 endif()
@@ -8,7 +9,7 @@ foreach(source IN LISTS examples)
   cmake_path(GET source STEM name)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE wgk::wgk)
-  set_target_properties(example_${name} PROPERTIES
+  set_target_properties(example_${name} PROPERTIES LINKER_LANGUAGE CXX
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY examples)
   if(name STREQUAL stream_tokens)
     target_link_libraries(example_${name} PRIVATE wgk::hub)

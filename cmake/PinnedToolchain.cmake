@@ -1,6 +1,7 @@
 # The compiler and libraries that ./wgk installs into .deps/build.
 get_filename_component(deps ${CMAKE_CURRENT_LIST_DIR}/../.deps/build ABSOLUTE)
 
+set(CMAKE_C_COMPILER ${deps}/bin/clang)
 set(CMAKE_CXX_COMPILER ${deps}/bin/clang++)
 set(CMAKE_SYSROOT_LINK ${deps}/x86_64-conda-linux-gnu/sysroot)
 set(CMAKE_MAKE_PROGRAM ${deps}/bin/ninja CACHE FILEPATH "")

@@ -22,6 +22,12 @@ provision_build_tools() {
   "$root/scripts/provision" "$deps" libraries toolchain lavapipe
 }
 
+# `npm pack` passes its own options on, in variables.
+install_node_tools() {
+  npm install --prefix "$root" --silent --no-package-lock --no-audit --no-fund --ignore-scripts \
+    --no-dry-run --no-json --include=dev
+}
+
 # Usage: configure FOLDER [CMAKE_OPTION...]
 configure() {
   without_user_flags "$deps/bin/cmake" -S "$root" -B "$1" -G Ninja --toolchain "$toolchain" \

@@ -21,13 +21,6 @@ void check_transfer(const TensorState& tensor, DType dtype, std::size_t size) {
 
 }  // namespace
 
-DType Tensor::dtype() const { return Access::state(*this).layout.dtype; }
-const Shape& Tensor::shape() const { return Access::state(*this).shape; }
-Storage Tensor::storage() const { return Access::state(*this).layout.storage; }
-DType Tensor::storage_dtype() const { return Access::state(*this).layout.storage_dtype(); }
-std::uint64_t Tensor::offset() const { return Access::state(*this).range.offset; }
-std::uint64_t Tensor::byte_size() const { return Access::state(*this).range.size; }
-
 Device Tensor::device() const {
   return Access::make<Device>(Access::state(*this).lease->context());
 }
@@ -37,16 +30,6 @@ WGPUBuffer Tensor::buffer() const {
   const Locked device(state.context());
   device->pool.share(state.range.buffer);
   return state.range.buffer->handle.get();
-}
-
-Tensor Tensor::reshape(Shape shape) const {
-  TensorState state = Access::state(*this);
-  if (element_count(shape) != element_count(state.shape)) {
-    fail(ErrorCode::invalid_argument, "cannot reshape {} to {}: the element counts differ",
-         to_string(state.shape), to_string(shape));
-  }
-  state.shape = std::move(shape);
-  return runtime::make_tensor(std::move(state));
 }
 
 void Tensor::read(DType dtype, std::span<std::byte> bytes) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -8,8 +9,12 @@
 
 namespace wgk {
 
+// WebAssembly has no _Float16.
 inline float to_float(Float16 value) {
-  return static_cast<float>(std::bit_cast<_Float16>(value.bits));
+  const std::uint32_t moved = (value.bits & 0x7FFFU) << 13U;
+  const float size = moved >= 0x7C00U << 13U ? std::bit_cast<float>(moved | 0x7F800000U)
+                                             : std::bit_cast<float>(moved) * 0x1p112F;
+  return value.bits > 0x7FFFU ? -size : size;
 }
 
 inline float to_float(BFloat16 value) {
@@ -18,7 +23,15 @@ inline float to_float(BFloat16 value) {
 
 /// The nearest value, ties to even.
 inline Float16 to_float16(double value) {
-  return {std::bit_cast<std::uint16_t>(static_cast<_Float16>(value))};
+  const double size = std::abs(value);
+  int bits = std::isnan(value) ? 0x7E00 : 0x7C00;
+  if (size < 65520) {
+    // A significand that rounds up to 2,048 carries into the exponent.
+    const int exponent = std::ilogb(std::max(size, 0x1p-14));
+    bits =
+        (exponent + 14) * 1024 + static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
+  }
+  return {static_cast<std::uint16_t>(bits + (std::signbit(value) ? 0x8000 : 0))};
 }
 
 /// The nearest value, ties to even.

@@ -9,11 +9,11 @@
 
 namespace wgk {
 
-/// The end of something that goes on elsewhere: on the GPU, or in a compiler. Copies share it, so a
-/// callback may complete it on any thread, and after everyone has stopped waiting.
+/// The end of something that goes on elsewhere: on the GPU, in a compiler or a file. Copies share
+/// it, so a callback may complete it on any thread, and after everyone has stopped waiting.
 class Signal {
  public:
-  enum class Source { device, compiler };
+  enum class Source { device, compiler, file };
 
   /// Complete already, with no error.
   Signal() = default;
@@ -55,6 +55,12 @@ class Signal {
   /// Orders a claim after its loan. The C library's lock does too, unseen by ThreadSanitizer.
   static inline std::atomic<int> loans_ = 0;
   std::shared_ptr<State> state_;
+};
+
+/// What reading a file throws where it may not block, as in a browser. It is no failure: the same
+/// read succeeds once the bytes have arrived.
+struct NotAtHand {
+  Signal arrival;
 };
 
 }  // namespace wgk

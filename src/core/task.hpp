@@ -107,4 +107,21 @@ struct SignalAwaiter {
 
 inline SignalAwaiter operator co_await(Signal signal) { return {std::move(signal)}; }
 
+/// Repeats `attempt` until all that it reads is at hand.
+template <class Attempt>
+Task<std::invoke_result_t<Attempt>> when_at_hand(Attempt attempt) {
+  while (true) {
+    Signal arrival;
+    try {
+      co_return attempt();
+    } catch (const NotAtHand& missing) {
+      arrival = missing.arrival;
+    }
+    co_await arrival;
+    if (const Error* error = arrival.error()) {
+      throw Error(*error);
+    }
+  }
+}
+
 }  // namespace wgk

@@ -53,7 +53,7 @@ constexpr std::array<Architecture, 5> architectures{{
 }};
 
 const Architecture& architecture_of(Config& config) {
-  const auto* found =
+  const auto found =
       std::ranges::find(architectures, config.text("model_type"), &Architecture::model_type);
   if (found == architectures.end()) {
     std::vector<std::string_view> known(architectures.size());

@@ -4,6 +4,7 @@
 
 #include "core/elements.hpp"
 #include "core/fail.hpp"
+#include "core/signal.hpp"
 #include "graph/constants.hpp"
 #include "io/tensor_file.hpp"
 
@@ -11,7 +12,7 @@ namespace wgk::decoder {
 
 Checkpoint::Checkpoint(const std::vector<std::filesystem::path>& shards) {
   for (const std::filesystem::path& path : shards) {
-    const io::WeightFile file = io::open_weights(path);
+    const io::File file = io::open_weights(path);
     for (const io::ListedTensor& tensor : io::list_safetensors(path)) {
       // Old checkpoints hold these, which follow from the config.
       if (tensor.name.ends_with("rotary_emb.inv_freq")) {
@@ -72,7 +73,11 @@ bool have_same_bytes(const graph::Constant& first, const graph::Constant& second
   for (std::uint64_t at = 0; at < size && are_same; at += pieces[0].size()) {
     for (const std::size_t side : {0, 1}) {
       pieces[side].resize(std::min<std::uint64_t>(1U << 20U, size - at));
-      graph::read_bytes(side == 0 ? first : second, at, pieces[side]);
+      try {
+        graph::read_bytes(side == 0 ? first : second, at, pieces[side]);
+      } catch (const NotAtHand&) {
+        return false;  // Keeping both is right too, and costs only memory.
+      }
     }
     are_same = pieces[0] == pieces[1];
   }

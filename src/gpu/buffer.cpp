@@ -11,12 +11,16 @@ BufferPtr create_buffer(WGPUDevice device, std::uint64_t size, WGPUBufferUsage u
   const WGPUBufferDescriptor descriptor{.usage = usage, .size = size};
   auto buffer = std::make_shared<Buffer>();
   buffer->size = size;
-  const Signal answer = backend::checked(
+  buffer->created = backend::checked(
       device, [&] { buffer->handle.reset(wgpuDeviceCreateBuffer(device, &descriptor)); });
-  if (const Error* error = answer.error()) {
+  buffer->check_created();
+  return buffer;
+}
+
+void Buffer::check_created() const {
+  if (const Error* error = created.error()) {
     fail(error->code(), "cannot allocate {} bytes: {}", size, error->what());
   }
-  return buffer;
 }
 
 Signal map_for_reading(const Buffer& buffer, std::uint64_t size) {

@@ -24,6 +24,7 @@ struct Buffer {
 
   Owned<WGPUBuffer> handle;
   std::uint64_t size = 0;
+  Signal created;  ///< A browser tells only later that it had no room.
   /// The caller has the handle: it is never reused, and is checked before each submit.
   bool shared = false;
   /// It is never reused: the caller has commands that use it, or nothing will want its size again.
@@ -34,6 +35,9 @@ struct Buffer {
   std::uint64_t last_batch = 0;
   /// Bytes that work which never ran should have written.
   std::vector<FailedBytes> failed;
+
+  /// Throws if the device is known to have refused it.
+  void check_created() const;
 };
 
 using BufferPtr = std::shared_ptr<Buffer>;

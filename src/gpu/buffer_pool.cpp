@@ -60,7 +60,7 @@ BufferPtr BufferPool::take(std::uint64_t bytes, Contents contents) {
 
 void BufferPool::give_back(BufferPtr buffer) {
   statistics_.live_bytes -= buffer->size;
-  if (buffer->shared || buffer->is_single_use) {
+  if (buffer->shared || buffer->is_single_use || buffer->created.error() != nullptr) {
     on_free_();
     return;
   }

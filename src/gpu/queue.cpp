@@ -177,6 +177,11 @@ Task<> Queue::limit_submissions(std::size_t most) {
   }
 }
 
+Task<> Queue::settle() {
+  co_await flush();
+  co_await outcomes_.settle(outcomes_.count());
+}
+
 Task<> Queue::drain() {
   co_await flush();
   // The application may have submitted work of its own.

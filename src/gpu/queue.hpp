@@ -35,6 +35,8 @@ class Queue {
   Task<> keep_up();
   /// Submits the pending work. Only a lost device makes it throw.
   Task<> flush();
+  /// Flushes, and waits to hear what the device refuses and which alarms are raised.
+  Task<> settle();
   /// Flushes, and waits until the GPU is idle.
   Task<> drain();
   /// Throws, once, the first failure of work that no read has reported.

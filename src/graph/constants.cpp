@@ -4,6 +4,8 @@
 #include <cstring>
 #include <mutex>
 
+#include "core/signal.hpp"
+
 namespace wgk::graph {
 namespace {
 
@@ -23,11 +25,13 @@ class Transposer {
   explicit Transposer(ConstantPtr matrix) : matrix_(std::move(matrix)) {}
 
   void read(std::uint64_t first, std::span<std::byte> rows) {
+    std::map<std::uint64_t, std::uint64_t> served;
     while (!rows.empty()) {
       const std::uint64_t start = first / band_width_ * band_width_;
       const std::uint64_t width = std::min(band_width_, columns_ - start);
       const std::uint64_t count = std::min(start + width - first, rows.size() / (depth_ * size_));
-      const std::shared_ptr<const Bytes> band = take_band(start, width, count);
+      const std::shared_ptr<const Bytes> band = band_at(start, width);
+      served[start] = count;
       const auto copy = [&]<std::size_t size>() {
         // A few terms at a time, whose lines stay in the processor's cache.
         for (std::uint64_t terms = 0; terms < depth_; terms += 16) {
@@ -44,30 +48,42 @@ class Transposer {
       first += count;
       rows = rows.subspan(count * depth_ * size_);
     }
+    const std::scoped_lock lock(mutex_);
+    // Shares that are read again count twice, which can leave a band behind.
+    std::erase_if(bands_, [&](const auto& band) { return band.first + 2 * band_width_ < first; });
+    for (const auto& [start, count] : served) {
+      if ((bands_[start].second += count) >= std::min(band_width_, columns_ - start)) {
+        bands_.erase(start);
+      }
+    }
   }
 
  private:
   using Bytes = std::vector<std::byte>;
   static constexpr std::uint64_t band_bytes = 32U << 20U;
 
-  std::shared_ptr<const Bytes> take_band(std::uint64_t start, std::uint64_t width,
-                                         std::uint64_t count) {
+  std::shared_ptr<const Bytes> band_at(std::uint64_t start, std::uint64_t width) {
     const std::scoped_lock lock(mutex_);
-    auto& [band, served] = bands_[start];
+    std::shared_ptr<const Bytes>& band = bands_[start].first;
     if (!band) {
       Bytes bytes(depth_ * width * size_);
       const std::uint64_t run = width == columns_ ? bytes.size() : width * size_;
+      // Every line is asked for, so that they arrive together.
+      std::exception_ptr missing;
       for (std::uint64_t line = 0; line < bytes.size() / run; ++line) {
-        read_bytes(*matrix_, (line * columns_ + start) * size_,
-                   std::span(bytes).subspan(line * run, run));
+        try {
+          read_bytes(*matrix_, (line * columns_ + start) * size_,
+                     std::span(bytes).subspan(line * run, run));
+        } catch (const NotAtHand&) {
+          missing = std::current_exception();
+        }
+      }
+      if (missing) {
+        std::rethrow_exception(missing);
       }
       band = std::make_shared<const Bytes>(std::move(bytes));
     }
-    std::shared_ptr<const Bytes> taken = band;
-    if (served += count; served >= width) {
-      bands_.erase(start);
-    }
-    return taken;
+    return band;
   }
 
   ConstantPtr matrix_;

@@ -134,7 +134,7 @@ class HeaderParser {
     }
     const std::string_view descr = quoted();
     const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
-    const auto* found = std::ranges::find(type_codes, code, &TypeCode::code);
+    const auto found = std::ranges::find(type_codes, code, &TypeCode::code);
     if (found == type_codes.end()) {
       source_.refuse(fmt::format("the element type {:?} ({}) is not supported", descr.substr(0, 32),
                                  name_of_unsupported(code)));
@@ -198,7 +198,7 @@ HostTensor parse_npy(std::string_view bytes, std::string_view file, const ReadOp
 }
 
 std::string npy_header(DType dtype, const Shape& shape) {
-  const auto* found = std::ranges::find(type_codes, std::optional(dtype), &TypeCode::dtype);
+  const auto found = std::ranges::find(type_codes, std::optional(dtype), &TypeCode::dtype);
   if (found == type_codes.end()) {
     fail(ErrorCode::invalid_argument, "a .npy file cannot hold {}", to_string(dtype));
   }

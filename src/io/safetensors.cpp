@@ -163,7 +163,7 @@ std::vector<Entry> checked_entries(Source& source) {
 HostTensor read_from(Source source, std::string_view wanted, const ReadOptions& options) {
   const std::vector<Entry> entries = checked_entries(source);
   const Entry& entry = choose(source, entries, wanted);
-  const auto* found = std::ranges::find(type_names, entry.type, &TypeName::name);
+  const auto found = std::ranges::find(type_names, entry.type, &TypeName::name);
   if (found == type_names.end()) {
     source.refuse(
         fmt::format("tensor {:?} has type {:?}, which is not supported", entry.name, entry.type));
@@ -183,7 +183,7 @@ std::vector<ListedTensor> list_safetensors(const std::filesystem::path& path) {
   Source source(path);
   std::vector<ListedTensor> tensors;
   for (const Entry& entry : checked_entries(source)) {
-    const auto* found = std::ranges::find(type_names, entry.type, &TypeName::name);
+    const auto found = std::ranges::find(type_names, entry.type, &TypeName::name);
     tensors.push_back({entry.name, entry.type,
                        found == type_names.end() ? std::nullopt : found->dtype, entry.shape,
                        entry.begin});

@@ -1,8 +1,6 @@
 #include "io/source.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -48,24 +46,21 @@ std::vector<std::byte> to_row_major(const std::vector<std::byte>& bytes, Shape s
 
 }  // namespace
 
-Source::Source(const std::filesystem::path& path) : name_(path.string()) {
-  std::error_code error;
-  size_ = std::filesystem::file_size(path, error);
-  if (error) {
-    refuse(error == std::errc::not_supported ? "not a regular file" : error.message());
-  }
-  file_.open(path, std::ios::binary);
-  if (!file_) {
-    refuse(std::generic_category().message(errno));
-  }
+File open_weights(const std::filesystem::path& path) {
+  Source(path).refuse_if_pointer();
+  return open_file(path);
 }
 
+Source::Source(const std::filesystem::path& path) : name_(path.string()), file_(open_file(path)) {}
+
 Source::Source(std::string_view bytes, std::string_view name)
-    : name_(name), memory_(bytes), size_(bytes.size()) {}
+    : name_(name), file_{bytes.size(), [bytes](std::uint64_t offset, std::span<std::byte> piece) {
+                           bytes.copy(reinterpret_cast<char*>(piece.data()), piece.size(), offset);
+                         }} {}
 
 void Source::refuse_if_pointer() {
   constexpr std::string_view start = "version http";
-  if (size_ >= start.size() && text(0, start.size(), "the start") == start) {
+  if (size() >= start.size() && text(0, start.size(), "the start") == start) {
     refuse("this is a Git LFS pointer, not the data; fetch that with `git lfs pull`");
   }
 }
@@ -81,7 +76,7 @@ void Source::limit(std::string_view what, std::uint64_t value, std::uint64_t mos
 }
 
 void Source::require(std::uint64_t offset, std::uint64_t count, std::string_view what) const {
-  const std::uint64_t left = size_ - std::min(offset, size_);
+  const std::uint64_t left = size() - std::min(offset, size());
   if (count > left) {
     refuse(fmt::format("the file is cut short: {} needs {} bytes, and {} are left", what, count,
                        left));
@@ -89,15 +84,8 @@ void Source::require(std::uint64_t offset, std::uint64_t count, std::string_view
 }
 
 void Source::read(std::uint64_t offset, std::span<std::byte> bytes) {
-  if (bytes.empty()) {
-    return;
-  }
-  char* destination = reinterpret_cast<char*>(bytes.data());
-  if (!file_.is_open()) {
-    memory_.copy(destination, bytes.size(), offset);
-  } else if (!file_.seekg(static_cast<std::streamoff>(offset))
-                  .read(destination, static_cast<std::streamsize>(bytes.size()))) {
-    refuse("reading failed");
+  if (!bytes.empty()) {
+    file_.read(offset, bytes);
   }
 }
 

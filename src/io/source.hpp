@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,7 +16,7 @@ class Source {
   explicit Source(const std::filesystem::path& path);
   Source(std::string_view bytes, std::string_view name);
 
-  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] std::uint64_t size() const { return file_.size; }
 
   /// Fails unless the source holds `count` bytes from `offset` on. `what` names them.
   void require(std::uint64_t offset, std::uint64_t count, std::string_view what) const;
@@ -34,9 +33,7 @@ class Source {
 
  private:
   std::string name_;
-  std::ifstream file_;
-  std::string_view memory_;
-  std::uint64_t size_ = 0;
+  File file_;
 };
 
 /// A tensor as a file holds it.

@@ -53,12 +53,21 @@ struct ListedTensor {
 /// Checks the header, and reads no more.
 std::vector<ListedTensor> list_safetensors(const std::filesystem::path& path);
 
-/// A file of weights, which any thread may read a piece at a time.
-struct WeightFile {
+/// A file that any thread may read a piece at a time.
+struct File {
   std::uint64_t size = 0;
   std::function<void(std::uint64_t offset, std::span<std::byte> piece)> read;
 };
+
+// What a platform supplies, with `read_file`.
 /// It is not held open, and a read fails if it has changed.
-WeightFile open_weights(const std::filesystem::path& path);
+File open_file(const std::filesystem::path& path);
+/// `folder / name`, unless a link leads from there out of both the folder and the Hub cache's
+/// blobs.
+std::filesystem::path path_within(const std::filesystem::path& folder,
+                                  const std::filesystem::path& name);
+
+/// Refuses a Git LFS pointer.
+File open_weights(const std::filesystem::path& path);
 
 }  // namespace wgk::io

@@ -50,7 +50,7 @@ double take_sign(std::string_view& text) {
 }
 
 /// For a decimal that no double holds: whether it is too small, not too large.
-bool underflows(std::string_view decimal) {
+[[maybe_unused]] bool underflows(std::string_view decimal) {
   const std::size_t mark = decimal.find_first_of("eE");
   if (mark != std::string_view::npos) {
     return decimal[mark + 1] == '-';
@@ -68,6 +68,14 @@ double take_decimal(std::string_view& text) {
   if (text.empty() || (!is_digit(text[0]) && text[0] != '.')) {
     return not_a_number;
   }
+#ifdef __wasm__
+  // Its C++ library has no from_chars for reals, and its C library no locale.
+  const std::string digits(text.substr(0, text.find_first_not_of("0123456789.eE+-")));
+  char* end = nullptr;
+  const double number = std::strtod(digits.c_str(), &end);
+  text.remove_prefix(end - digits.c_str());
+  return end == digits.c_str() ? not_a_number : sign * number;
+#else
   double number = not_a_number;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   const auto length = static_cast<std::size_t>(end - text.data());
@@ -76,6 +84,7 @@ double take_decimal(std::string_view& text) {
   }
   text.remove_prefix(length);
   return sign * number;
+#endif
 }
 
 int prefixed_base(std::string_view text) {

@@ -1,7 +1,4 @@
-#include "core/files.hpp"
-
 #include <algorithm>
-#include <climits>
 
 #include "core/fail.hpp"
 #include "onnx/read.hpp"
@@ -10,23 +7,6 @@ namespace wgk::onnx {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Protocol Buffers' own limit.
-constexpr std::uint64_t max_model_bytes = INT_MAX;
-
-bool is_inside(const fs::path& path, const fs::path& folder) {
-  return std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
-// In the Hub's cache, each file of REPOSITORY/snapshots/COMMIT is a link into REPOSITORY/blobs.
-bool is_blob_of(const fs::path& path, fs::path folder) {
-  for (; folder.has_relative_path(); folder = folder.parent_path()) {
-    if (folder.parent_path().filename() == "snapshots") {
-      return path.parent_path() == folder.parent_path().parent_path() / "blobs";
-    }
-  }
-  return false;
-}
 
 fs::path relative_location(const std::string& location) {
   fs::path path = fs::path(location).lexically_normal();
@@ -38,23 +18,8 @@ fs::path relative_location(const std::string& location) {
   return path;
 }
 
-SideFile open_side_file(const fs::path& folder, const std::string& location) {
-  const fs::path named = folder / relative_location(location);
-  std::error_code error;
-  const fs::path path = fs::canonical(named, error);
-  if (!error && !is_inside(path, folder) && !is_blob_of(path, folder)) {
-    fail(ErrorCode::invalid_file,
-         "its weights are in {:.200?}, a link that leaves the model's folder", location);
-  }
-  if (error) {
-    fail(ErrorCode::invalid_file, "cannot read its weights in {}: {}{}", named.string(),
-         error.message(), path_suggestion(named));
-  }
-  return io::open_weights(path);
-}
-
 graph::Graph read_with(const fs::path& path, const OpenSideFile& open) {
-  const auto bytes = std::make_shared<const std::string>(read_file(path, max_model_bytes));
+  const auto bytes = model_bytes(path);
   try {
     return read_model(bytes, open);
   } catch (const Error& error) {
@@ -66,7 +31,7 @@ graph::Graph read_with(const fs::path& path, const OpenSideFile& open) {
 
 graph::Graph read_model(const fs::path& path) {
   return read_with(path, [&](const std::string& location) {
-    return open_side_file(fs::canonical(fs::absolute(path).parent_path()), location);
+    return io::open_weights(io::path_within(path.parent_path(), relative_location(location)));
   });
 }
 

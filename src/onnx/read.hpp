@@ -15,7 +15,7 @@ namespace wgk::onnx {
 using Bytes = std::shared_ptr<const std::string>;
 
 /// A file of external weights.
-using SideFile = io::WeightFile;
+using SideFile = io::File;
 /// Opens the file that a model names. It must refuse one that the model may not read.
 using OpenSideFile = std::function<SideFile(const std::string& location)>;
 
@@ -23,6 +23,8 @@ using OpenSideFile = std::function<SideFile(const std::string& location)>;
 /// share `file`.
 graph::Graph read_model(const Bytes& file, const OpenSideFile& open = {});
 
+/// The bytes to parse of an ONNX file, which a platform supplies.
+Bytes model_bytes(const std::filesystem::path& path);
 /// The same from a file, whose side files must lie in its folder or in the Hub cache's blobs.
 graph::Graph read_model(const std::filesystem::path& path);
 /// The names of its side files, relative to its folder. They need not exist.

@@ -10,10 +10,7 @@ namespace {
 }
 
 std::string_view take(std::string_view& rest, std::uint64_t count) {
-  if (count > rest.size()) {
-    fail(ErrorCode::invalid_file, "it is cut short, by {} bytes at least, or is no ONNX file",
-         count - rest.size());
-  }
+  check_room(count, rest.size());
   const std::string_view taken = rest.substr(0, count);
   rest.remove_prefix(count);
   return taken;
@@ -42,30 +39,36 @@ void Field::append_integers(std::vector<std::int64_t>& integers) const {
   }
 }
 
+void check_room(std::uint64_t needed, std::uint64_t left) {
+  if (needed > left) {
+    fail(ErrorCode::invalid_file, "it is cut short, by {} bytes at least, or is no ONNX file",
+         needed - left);
+  }
+}
+
+Head take_head(std::string_view& rest) {
+  const std::uint64_t tag = take_varint(rest);
+  const Field field{tag >> 3U, static_cast<Field::Form>(tag & 7U)};
+  if (field.number != 0) {
+    switch (field.form) {
+      case Field::Form::varint:
+        return {{field.number, field.form, take_varint(rest)}};
+      case Field::Form::fixed64:
+        return {field, 8};
+      case Field::Form::bytes:
+        return {field, take_varint(rest)};
+      case Field::Form::fixed32:
+        return {field, 4};
+    }
+  }
+  refuse_garbled();
+}
+
 std::vector<Field> fields_of(std::string_view message) {
   std::vector<Field> fields;
   while (!message.empty()) {
-    const std::uint64_t tag = take_varint(message);
-    Field& field = fields.emplace_back(Field{tag >> 3U, static_cast<Field::Form>(tag & 7U)});
-    if (field.number == 0) {
-      refuse_garbled();
-    }
-    switch (field.form) {
-      case Field::Form::varint:
-        field.value = take_varint(message);
-        break;
-      case Field::Form::fixed64:
-        field.bytes = take(message, 8);
-        break;
-      case Field::Form::bytes:
-        field.bytes = take(message, take_varint(message));
-        break;
-      case Field::Form::fixed32:
-        field.bytes = take(message, 4);
-        break;
-      default:
-        refuse_garbled();
-    }
+    const Head head = take_head(message);
+    fields.emplace_back(head.field).bytes = take(message, head.size);
   }
   return fields;
 }

@@ -20,6 +20,16 @@ struct Field {
   void append_integers(std::vector<std::int64_t>& integers) const;
 };
 
+/// A field as far as its bytes, and how many of those follow.
+struct Head {
+  Field field;
+  std::uint64_t size = 0;
+};
+
+Head take_head(std::string_view& rest);
+/// Throws that the file is cut short, if so.
+void check_room(std::uint64_t needed, std::uint64_t left);
+
 /// Throws `invalid_file` for a message that is cut short or garbled.
 std::vector<Field> fields_of(std::string_view message);
 /// The last field with that number, or an empty one.

@@ -27,8 +27,8 @@ bool reads_name(const jinja::Expression& expression, std::string_view name) {
 std::vector<std::string_view> dotted_words(std::string_view text) {
   const auto is_part = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '.'; };
   std::vector<std::string_view> words;
-  for (const auto* at = text.begin(); at != text.end();) {
-    const auto* start = std::find_if(at, text.end(), is_part);
+  for (auto at = text.begin(); at != text.end();) {
+    const auto start = std::find_if(at, text.end(), is_part);
     at = std::find_if_not(start, text.end(), is_part);
     words.emplace_back(start, at);
   }

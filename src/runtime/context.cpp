@@ -117,15 +117,19 @@ Lease::~Lease() {
 
 Task<LeasePtr> lease(const ContextPtr& context, std::uint64_t bytes, Contents contents) {
   co_await context->queue.keep_up();
-  try {
-    co_return std::make_shared<const Lease>(context, bytes, contents);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory) {
-      throw;
+  for (bool is_trimmed = false;; is_trimmed = true) {
+    try {
+      const auto leased = std::make_shared<const Lease>(context, bytes, contents);
+      co_await leased->buffer()->created;
+      leased->buffer()->check_created();
+      co_return leased;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::out_of_memory || is_trimmed) {
+        throw;
+      }
     }
+    co_await context->trim();
   }
-  co_await context->trim();
-  co_return std::make_shared<const Lease>(context, bytes, contents);
 }
 
 Task<std::vector<LeasePtr>> lease_all(const ContextPtr& context, std::vector<std::uint64_t> sizes,

@@ -72,7 +72,8 @@ Task<> GenerationState::read_prompts() {
 }
 
 Task<> GenerationState::advance(Team& team) {
-  const auto rows = std::views::iota(team.first, team.first + team.inputs.size.rows);
+  const auto rows =
+      std::views::iota(team.first, team.first + static_cast<std::size_t>(team.inputs.size.rows));
   const auto is_wanted = [&](std::size_t row) { return wants(row, team.flights.size()); };
   while (team.flights.size() < 2 && std::ranges::any_of(rows, is_wanted)) {
     team.inputs.tokens = co_await model_->run(team.inputs, team.flights.empty());

@@ -4,6 +4,29 @@
 
 #include "core/fail.hpp"
 
+namespace wgk {
+
+using runtime::Access;
+
+DType Tensor::dtype() const { return Access::state(*this).layout.dtype; }
+const Shape& Tensor::shape() const { return Access::state(*this).shape; }
+Storage Tensor::storage() const { return Access::state(*this).layout.storage; }
+DType Tensor::storage_dtype() const { return Access::state(*this).layout.storage_dtype(); }
+std::uint64_t Tensor::offset() const { return Access::state(*this).range.offset; }
+std::uint64_t Tensor::byte_size() const { return Access::state(*this).range.size; }
+
+Tensor Tensor::reshape(Shape shape) const {
+  runtime::TensorState state = Access::state(*this);
+  if (element_count(shape) != element_count(state.shape)) {
+    fail(ErrorCode::invalid_argument, "cannot reshape {} to {}: the element counts differ",
+         to_string(state.shape), to_string(shape));
+  }
+  state.shape = std::move(shape);
+  return runtime::make_tensor(std::move(state));
+}
+
+}  // namespace wgk
+
 namespace wgk::runtime {
 namespace {
 

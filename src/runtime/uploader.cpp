@@ -37,12 +37,13 @@ Task<> Uploader::upload(const graph::Constant& constant, LeasePtr lease) {
     std::span<const std::byte> bytes;
     if (constant.read) {
       piece_.resize(std::max<std::size_t>(piece_.size(), length * size));
-      parallel.expect_jobs();
-      parallel.for_each((length - 1) / share + 1, [&](std::size_t index) {
+      const Parallel::Job read_share = [&](std::size_t index) {
         const std::uint64_t at = index * share;
         constant.read((first + at) * size,
                       std::span(piece_).subspan(at * size, std::min(share, length - at) * size));
-      });
+      };
+      parallel.expect_jobs();
+      co_await when_at_hand([&] { parallel.for_each((length - 1) / share + 1, read_share); });
       bytes = std::span(piece_).first(length * size);
     } else {
       bytes = constant.bytes.subspan(first * size, length * size);
