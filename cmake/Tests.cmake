@@ -56,6 +56,6 @@ add_dependencies(package_tests wgk_cli)
 include(cmake/Fuzzers.cmake)
 include(cmake/KernelTests.cmake)
 
-# `.ci/run web` replays what this exports.
-add_executable(exported_cases tests/web/exported_cases.cpp)
-target_link_libraries(exported_cases PRIVATE test_settings)
+# `.ci/run web` runs on Dawn what this writes.
+add_executable(case_files tests/web/case_files.cpp)
+target_link_libraries(case_files PRIVATE test_settings)

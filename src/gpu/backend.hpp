@@ -42,6 +42,9 @@ unsigned fork_count();
 /// its first error. It may run `action` again, whose last run then counts.
 Signal checked(WGPUDevice device, const std::function<void()>& action);
 
+/// Reports what the device refuses only now, or too late for `checked` to have told.
+Signal submit(WGPUDevice device, WGPUQueue queue, std::span<const WGPUCommandBuffer> commands);
+
 /// Standard WGSL as the implementation runs it rightly on `device`, with every line where it was.
 /// Throws for a shader that cannot be made so.
 std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const DeviceInfo& device);

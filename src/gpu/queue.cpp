@@ -115,10 +115,11 @@ Signal Queue::run(std::span<const WorkPtr> batch, Workgroups workgroups) {
     }
   }
   Owned<WGPUCommandBuffer> commands;
-  const Signal answer = backend::checked(
-      device_, [&] { commands = encode(device_, batch, alarm_copies, workgroups); });
-  throw_if_refused(answer, "the device refused the commands");
-  submit(std::array{commands.get()});
+  throw_if_refused(
+      backend::checked(device_,
+                       [&] { commands = encode(device_, batch, alarm_copies, workgroups); }),
+      "the device refused the commands");
+  Signal answer = submit(std::array{commands.get()});
   if (workgroups == Workgroups::none) {
     return answer;
   }
@@ -148,14 +149,15 @@ void Queue::run_alone(const WorkPtr& work) {
   outcomes_.add({.work = work, .failure = failure});
 }
 
-void Queue::submit(std::span<const WGPUCommandBuffer> commands) {
+Signal Queue::submit(std::span<const WGPUCommandBuffer> commands) {
   // Encoding can lose the device, which no scope hears of.
   events_.check_alive();
   const CallbackZone zone;
-  wgpuQueueSubmit(handle(), commands.size(), commands.data());
+  Signal answer = backend::submit(device_, handle(), commands);
   submissions_.push_back(when_done());
   staged_writes_ = 0;
   ++statistics_.submits;
+  return answer;
 }
 
 Signal Queue::when_done() const {

@@ -59,7 +59,7 @@ class Queue {
   Task<> rehearse(WorkPtr work);
   /// For commands that the device has not refused, from work that is runnable. Any others would end
   /// the process.
-  void submit(std::span<const WGPUCommandBuffer> commands);
+  Signal submit(std::span<const WGPUCommandBuffer> commands);
 
   [[nodiscard]] WGPUQueue handle() const { return handle_.get(); }
 

@@ -1,5 +1,5 @@
-// Runs each operator's variants on Dawn, through exported plans and the example player, and has
-// exported_cases compare the outputs with the reference.
+// Runs each operator's variants on Dawn, through the npm package, and has case_files compare the
+// outputs with the reference.
 // Usage: node dawn.mjs BUILD_FOLDER [--every] [OP...]. Without a name, it runs every operator.
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -7,9 +7,8 @@ import { basename, join } from "node:path";
 import { after, test } from "node:test";
 import { parseArgs } from "node:util";
 
-import { create } from "webgpu";
-
-import { loadPlan, play, requestDevice } from "../../examples/web/player.mjs";
+import { getKernel, inspect, requestDevice, Tensor } from "../../bindings/js/src/node.js";
+import { loadPlan, play } from "../../examples/web/player.mjs";
 import { run, runJson, temporaryFolder } from "./support.mjs";
 
 const { values: options, positionals } = parseArgs({
@@ -21,56 +20,42 @@ const wgk = join(build, "wgk");
 const operators = named.length ? named : runJson(wgk, "list").map((it) => it.name);
 const scratch = temporaryFolder();
 
-const gpu = create(["enable-dawn-features=vulkan_enable_f16_on_nvidia"]);
-globalThis.dawn = gpu; // Dawn crashes if this is collected while its device is in use.
-const adapter = await gpu.requestAdapter();
-assert(adapter, "Dawn finds no adapter");
-
-// A description holds only the limits that wgk knows.
-const limitNames = Object.keys(runJson(wgk, "devices")[0].limits);
-const limits = Object.fromEntries(limitNames.map((name) => [name, adapter.limits[name]]));
-const features = ["subgroups", "shader-f16"].filter((name) => adapter.features.has(name));
-const description = {
-  name: adapter.info.device,
-  features,
-  wgslLanguageFeatures: [...gpu.wgslLanguageFeatures],
-  limits,
-  subgroupMinSize: adapter.info.subgroupMinSize,
-  subgroupMaxSize: adapter.info.subgroupMaxSize,
-};
-const device = await requestDevice(adapter, { device: description, requiredFeatures: features });
+const device = await requestDevice();
+const description = (await inspect(device)).device;
 after(() => device.destroy());
 
 const readPlan = (call) => loadPlan((name) => readFileSync(join(call, name), "utf8"));
 
-/** Exports an operator's cases for a described device. */
-function exportCalls(operator, described) {
+/** Writes, or exports, an operator's cases for a described device. */
+function writeCalls(verb, operator, described) {
   const folder = join(scratch, "calls");
   const file = join(scratch, "device.json");
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder);
   writeFileSync(file, JSON.stringify(described));
   const tool = (command, ...rest) =>
-    run(join(build, "exported_cases"), command, operator, folder, file, ...rest);
+    run(join(build, "case_files"), command, operator, folder, file, ...rest);
   const coverage = options.every ? "every" : "sample";
-  const unavailable = tool("write", coverage).split("\n").slice(0, -1);
+  const unavailable = tool(verb, coverage).split("\n").slice(0, -1);
   const calls = readdirSync(folder).map((name) => join(folder, name));
-  assert(calls.length > 0, "no case was exported");
+  assert(calls.length > 0, "no case was written");
   return { calls, unavailable, check: () => tool("check") };
 }
 
-async function replay(call) {
-  const plan = await readPlan(call);
-  const inputs = {};
-  for (const { name, role } of plan.buffers) {
-    if (role.startsWith("in")) inputs[name] = readFileSync(join(call, `${name}.input`));
+async function runCall(kernel, folder) {
+  const { inputs, ...options } = JSON.parse(readFileSync(join(folder, "call.json"), "utf8"));
+  for (const [name, input] of Object.entries(inputs)) {
+    const bytes = new Uint8Array(readFileSync(join(folder, `${name}.input`)));
+    const Class = input.dtype.endsWith("float16")
+      ? Uint16Array
+      : new Tensor(input.dtype, []).data.constructor;
+    input.data = new Class(bytes.buffer);
   }
-  const outputs = await play(device, plan, inputs).catch((error) => {
-    throw new Error(`${plan.variant}: ${error.message}`);
+  const outputs = await kernel(inputs, options).catch((error) => {
+    throw new Error(`${basename(folder)}: ${error.message}`);
   });
-  for (const [name, bytes] of Object.entries(outputs)) {
-    writeFileSync(join(call, `${name}.output`), new Uint8Array(bytes));
-  }
+  for (const [name, { data }] of Object.entries(outputs))
+    writeFileSync(join(folder, `${name}.output`), data);
 }
 
 // Lavapipe cannot run all of their shaders, but Dawn can judge them.
@@ -80,7 +65,7 @@ const otherDevices = [
     ...description,
     subgroupMinSize: 32,
     subgroupMaxSize: 32,
-    limits: { ...limits, maxComputeWorkgroupStorageSize: 49152 },
+    limits: { ...description.limits, maxComputeWorkgroupStorageSize: 49152 },
   },
 ];
 
@@ -103,26 +88,25 @@ async function compileErrors(calls) {
 
 for (const operator of operators) {
   test(`${operator} is right`, async (context) => {
-    const { calls, unavailable, check } = exportCalls(operator, description);
-    for (const call of calls) await replay(call);
+    const { calls, unavailable, check } = writeCalls("write", operator, description);
+    const kernel = await getKernel(operator, { device });
+    for (const call of calls) await runCall(kernel, call);
     check();
     context.diagnostic(`${calls.length} calls; for other devices only: [${unavailable}]`);
   });
 
   test(`${operator} compiles for other devices`, async () => {
     for (const other of otherDevices) {
-      const errors = await compileErrors(exportCalls(operator, other).calls);
+      const errors = await compileErrors(writeCalls("export", operator, other).calls);
       assert(errors.length === 0, `${errors.length} shaders are refused, such as: ${errors[0]}`);
     }
   });
 }
 
 test("a wrong output fails the comparison", async () => {
-  const { calls, check } = exportCalls("Softmax", description);
-  for (const call of calls) {
-    const { bytes } = (await readPlan(call)).buffers.find(({ name }) => name === "y");
-    writeFileSync(join(call, "y.output"), new Uint8Array(bytes));
-  }
+  const { calls, check } = writeCalls("write", "Softmax", description);
+  for (const call of calls)
+    writeFileSync(join(call, "y.output"), readFileSync(join(call, "x.input")).fill(0));
   assert.throws(check, /elements wrong/);
 });
 

@@ -40,7 +40,8 @@ void WGK_IMPORT(gpu, set_bind_group)(Object pass, unsigned index, Object group);
 void WGK_IMPORT(gpu, dispatch)(Object pass, unsigned x, unsigned y, unsigned z);
 void WGK_IMPORT(gpu, end_pass)(Object pass);
 Object WGK_IMPORT(gpu, finish)(Object encoder);
-void WGK_IMPORT(gpu, submit)(Object queue, const WGPUCommandBuffer* commands, std::size_t count);
+void WGK_IMPORT(gpu, submit)(Object device, const WGPUCommandBuffer* commands, std::size_t count,
+                             void* signal);
 void WGK_IMPORT(gpu, write)(Object queue, Object buffer, double offset, const void* bytes,
                             std::size_t size);
 void WGK_IMPORT(gpu, when_done)(Object queue, void* signal);
@@ -140,9 +141,6 @@ void wgpuComputePassEncoderDispatchWorkgroups(WGPUComputePassEncoder pass, std::
 }
 void wgpuComputePassEncoderEnd(WGPUComputePassEncoder pass) { js::end_pass(pass); }
 
-void wgpuQueueSubmit(WGPUQueue queue, std::size_t count, const WGPUCommandBuffer* commands) {
-  js::submit(queue, commands, count);
-}
 void wgpuQueueWriteBuffer(WGPUQueue queue, WGPUBuffer buffer, std::uint64_t offset,
                           const void* bytes, std::size_t size) {
   js::write(queue, buffer, offset, bytes, size);
@@ -166,6 +164,12 @@ Signal checked(WGPUDevice device, const std::function<void()>& action) {
   const std::shared_ptr<void> closer(nullptr,
                                      [&](void*) { js::close_scopes(device, answer.lend()); });
   action();
+  return answer;
+}
+
+Signal submit(WGPUDevice device, WGPUQueue, std::span<const WGPUCommandBuffer> commands) {
+  const Signal answer(Signal::Source::device);
+  js::submit(device, commands.data(), commands.size(), answer.lend());
   return answer;
 }
 

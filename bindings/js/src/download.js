@@ -25,6 +25,12 @@ const failed = (url, cause) => new WgkError("network", `cannot download ${url}: 
 const tryAgain =
   "Check the connection, and that the server allows this origin (CORS), then try again";
 
+/** @param {Response} response */
+function versionOf({ headers }) {
+  const stamp = headers.get("etag") || headers.get("last-modified");
+  return stamp ? `${stamp} ${headers.get("content-length") ?? ""}` : "";
+}
+
 /**
  * A stored copy is used if the server still has that version, or cannot be reached.
  * @param {string} url
@@ -38,7 +44,13 @@ export async function locateUrl(url, { onProgress, signal, cache = true }, heade
   /** @type {Response} */
   let response;
   try {
-    response = await fetch(url, { signal, headers, cache: "no-store" });
+    const request = { signal, headers, cache: /** @type {const} */ ("no-store") };
+    // A GET that is cancelled at once has still cost megabytes.
+    if (kept?.version && kept.version !== absent) {
+      const head = await fetch(url, { ...request, method: "HEAD" }).catch(() => null);
+      if (head?.ok && versionOf(head) === kept.version) return kept;
+    }
+    response = await fetch(url, request);
   } catch (error) {
     signal?.throwIfAborted();
     if (kept) return kept.version === absent ? null : kept;
@@ -54,14 +66,15 @@ export async function locateUrl(url, { onProgress, signal, cache = true }, heade
   }
   if (!response.ok) {
     leave();
+    if (kept && (response.status >= 500 || response.status === 429))
+      return kept.version === absent ? null : kept;
     const isDenied = [401, 403].includes(response.status);
     throw failed(
       url,
       `HTTP ${response.status}. ${isDenied ? "Check the name, or pass a token that has access" : "Try again later"}`,
     );
   }
-  const stamp = header("etag") || header("last-modified");
-  const version = stamp && `${stamp} ${header("content-length")}`;
+  const version = versionOf(response);
   if (version && kept?.version === version) {
     leave();
     return kept;

@@ -102,9 +102,9 @@ export class Folder {
         if (bytes.length < last - start) throw new Error("it is cut short");
         this.#chunks.push({ source, start, bytes, isUsed: false });
       } catch (error) {
-        throw new Error(
+        throw new WgkError(
+          "invalid_file",
           `${name} cannot be read, or has changed since it was opened: ${causeOf(error)}`,
-          { cause: null },
         );
       }
     });

@@ -129,11 +129,9 @@ export class LanguageModel {
       signal,
     );
     try {
-      // A step is not abandoned, which would lose the cache.
-      for (
-        let next;
-        (next = await context.ask({ verb: "nextToken", handle, model: this.#handle }));
-      ) {
+      const request = { verb: "nextToken", handle, model: this.#handle };
+      // Abandoning work loses the cache, which only the wait for a prompt is worth.
+      for (let next = await context.ask(request, signal); next; next = await context.ask(request)) {
         signal?.throwIfAborted();
         yield next;
       }

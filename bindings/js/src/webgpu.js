@@ -6,6 +6,9 @@ import { add, get, release, retain } from "./objects.js";
 /** @type {WeakMap<GPUDevice, { description: string, lost: AbortSignal }>} */
 export const devices = new WeakMap();
 
+/** @type {WeakMap<GPUDevice, Promise<void>[]>} The answers since the last submit. A refusal among them is why the next fails. */
+const unsubmitted = new WeakMap();
+
 const bindingTypes = ["uniform", "storage", "read-only-storage"];
 const computeStage = 4;
 const mapRead = 1;
@@ -29,7 +32,12 @@ async function closeScopes(device) {
 
 imports.gpu = {
   open_scopes: (device) => openScopes(get(device)),
-  close_scopes: (device, signal) => completeAfter(signal, closeScopes(get(device)), "device_lost"),
+  close_scopes(number, signal) {
+    const device = get(number);
+    const answer = closeScopes(device);
+    if (!unsubmitted.get(device)?.push(answer)) unsubmitted.set(device, [answer]);
+    completeAfter(signal, answer, "device_lost");
+  },
   is_lost: (device) => devices.get(get(device))?.lost.aborted,
   describe(device, at, size) {
     const json = new TextEncoder().encode(devices.get(get(device))?.description);
@@ -116,8 +124,18 @@ imports.gpu = {
   end_pass: (pass) => get(pass).end(),
   finish: (encoder) => add(get(encoder).finish()),
 
-  submit: (queue, at, count) =>
-    get(queue).submit(Array.from(new Uint32Array(memory(), at, count), get)),
+  submit(number, at, count, signal) {
+    const device = get(number);
+    const earlier = unsubmitted.get(device) ?? [];
+    unsubmitted.delete(device);
+    openScopes(device);
+    device.queue.submit(Array.from(new Uint32Array(memory(), at, count), get));
+    const answer = closeScopes(device).catch(async (error) => {
+      for (const cause of earlier) await cause;
+      throw error;
+    });
+    completeAfter(signal, answer, "device_lost");
+  },
   write: (queue, buffer, offset, at, size) =>
     get(queue).writeBuffer(get(buffer), offset, memory(), at, size),
   when_done: (queue, signal) =>

@@ -128,6 +128,12 @@ std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const Devic
   return declines_zeroing(adapted) ? adapted : with_workgroup_zeroing(adapted);
 }
 
+// A refusal here would end the process, so the queue has checked everything before.
+Signal submit(WGPUDevice /*device*/, WGPUQueue queue, std::span<const WGPUCommandBuffer> commands) {
+  wgpuQueueSubmit(queue, commands.size(), commands.data());
+  return {};
+}
+
 unsigned fork_count() { return process::fork_count(); }
 
 double seconds_per_timestamp_tick(WGPUQueue queue) {

@@ -1,13 +1,15 @@
 // Both ends of a test on another WebGPU implementation, which dawn.mjs runs in between:
-//   exported_cases write OP FOLDER DEVICE.json sample|every   exports cases with their inputs
-//   exported_cases check OP FOLDER DEVICE.json                compares outputs with the reference
-// Each call is FOLDER/<index of its case>-<variant>/, with a <port>.input or .output for each port.
+//   case_files write OP FOLDER DEVICE.json sample|every    writes calls with their inputs
+//   case_files export OP FOLDER DEVICE.json sample|every   exports their plans instead
+//   case_files check OP FOLDER DEVICE.json                 compares outputs with the reference
+// Each call is FOLDER/<index of its case>-<variant>/, with a call.json, and a <port>.input or
+// .output for each port.
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <tuple>
 
@@ -15,7 +17,6 @@
 #include "core/device_json.hpp"
 #include "core/fail.hpp"
 #include "core/files.hpp"
-#include "core/storage.hpp"
 #include "package/catalog.hpp"
 #include "plan/export.hpp"
 #include "testing/reach.hpp"
@@ -91,32 +92,36 @@ void keep_sample(const Suite& suite, Accepted& accepted) {
   }
 }
 
-Layout layout_of(const plan::Port& port) { return {port.type.dtype, plan::storage_of(port)}; }
-
-void write_call(const Suite& suite, const Case& test, const std::string& variant,
+void write_call(const Suite& suite, const Case& test, const plan::Request& request,
                 const fs::path& folder) {
-  plan::Request request = request_for(suite.planner, test);
-  request.variant = variant;
-  plan::export_plan(suite.planner, request, folder);
-  const HostTensors inputs = make_inputs(suite.planner, test);
+  const auto described = [](DType dtype, const Shape& shape) {
+    return Json{{"dtype", to_string(dtype)}, {"shape", shape}};
+  };
+  const auto record = [](const Values& values) {
+    return to_json(Value::Record(values.begin(), values.end()));
+  };
+  Json call{{"variant", request.variant},        {"attrs", record(request.attributes)},
+            {"args", record(request.arguments)}, {"tunables", record(request.tunables)},
+            {"inputs", Json::object()},          {"outputs", Json::object()}};
+  fs::create_directory(folder);
   StagedFiles files;
+  for (const auto& [name, input] : make_inputs(suite.planner, test)) {
+    call["inputs"][name] = described(input.dtype, input.shape);
+    files.add(
+        folder / (name + ".input"),
+        std::string_view(reinterpret_cast<const char*>(input.bytes.data()), input.bytes.size()));
+  }
   for (const plan::Port& port : suite.planner.ports(request)) {
-    if (port.is_input) {
-      std::span<const std::byte> bytes = inputs.at(port.name).bytes;
-      std::vector<std::uint32_t> words;
-      if (!layout_of(port).is_direct()) {
-        words = to_words(layout_of(port), bytes, Overflow::refuse);
-        bytes = std::as_bytes(std::span(words));
-      }
-      files.add(folder / (port.name + ".input"),
-                std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+    if (!port.is_input) {
+      call["outputs"][port.name] = described(port.type.dtype, port.type.shape);
     }
   }
+  files.add(folder / "call.json", call.dump());
   files.commit();
 }
 
 /// Prints the variants that the device cannot run. Fails if no case reaches some other variant.
-bool write_calls(const Suite& suite, const fs::path& folder, bool sample) {
+bool write_calls(const Suite& suite, const fs::path& folder, bool sample, bool as_plans) {
   Accepted accepted = accepted_cases(suite);
   if (sample) {
     keep_sample(suite, accepted);
@@ -125,7 +130,14 @@ bool write_calls(const Suite& suite, const fs::path& folder, bool sample) {
   for (const auto& [variant, indices] : accepted) {
     reached.insert(variant);
     for (const std::size_t index : indices) {
-      write_call(suite, suite.cases[index], variant, folder / fmt::format("{}-{}", index, variant));
+      plan::Request request = request_for(suite.planner, suite.cases[index]);
+      request.variant = variant;
+      const fs::path place = folder / fmt::format("{}-{}", index, variant);
+      if (as_plans) {
+        plan::export_plan(suite.planner, request, place);
+      } else {
+        write_call(suite, suite.cases[index], request, place);
+      }
     }
   }
   Report report;
@@ -140,22 +152,12 @@ bool write_calls(const Suite& suite, const fs::path& folder, bool sample) {
 }
 
 HostTensor read_output(const plan::Port& port, const fs::path& file) {
-  const std::string stored = read_file(file, port.bytes);
-  if (stored.size() != port.bytes) {
-    fail(ErrorCode::invalid_file, "{} does not hold {} bytes", file.string(), port.bytes);
+  const std::string stored = read_file(file, UINT32_MAX);
+  const auto bytes = std::as_bytes(std::span(stored));
+  if (bytes.size() != element_count(port.type.shape) * size_of(port.type.dtype)) {
+    fail(ErrorCode::invalid_file, "{} has the wrong size", file.string());
   }
-  std::vector<std::uint32_t> words(stored.size() / 4);
-  std::memcpy(words.data(), stored.data(), stored.size());
-  const auto count = static_cast<std::size_t>(element_count(port.type.shape));
-  HostTensor tensor{port.type.dtype, port.type.shape,
-                    std::vector<std::byte>(count * size_of(port.type.dtype))};
-  if (layout_of(port).is_direct()) {
-    std::ranges::copy(std::as_bytes(std::span(words)).first(tensor.bytes.size()),
-                      tensor.bytes.begin());
-  } else {
-    from_words(layout_of(port), std::span(words).first(count), tensor.bytes);
-  }
-  return tensor;
+  return {port.type.dtype, port.type.shape, {bytes.begin(), bytes.end()}};
 }
 
 bool check_calls(const Suite& suite, const fs::path& folder) {
@@ -183,8 +185,9 @@ bool check_calls(const Suite& suite, const fs::path& folder) {
 
 bool run(const std::vector<std::string>& words) {
   const Suite suite = open_suite(words.at(2), words.at(4));
-  return words.at(1) == "write" ? write_calls(suite, words.at(3), words.at(5) == "sample")
-                                : check_calls(suite, words.at(3));
+  return words.at(1) == "check"
+             ? check_calls(suite, words.at(3))
+             : write_calls(suite, words.at(3), words.at(5) == "sample", words.at(1) == "export");
 }
 
 }  // namespace
