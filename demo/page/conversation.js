@@ -75,7 +75,14 @@ export class Conversation {
     for (;;) {
       try {
         const seed = Math.floor(Math.random() * 2 ** 31);
-        return yield* model.generate(prompt(), { ...sampling, seed, stopTokens, signal });
+        for await (const token of model.generate(prompt(), {
+          ...sampling,
+          seed,
+          stopTokens,
+          signal,
+        }))
+          if (!stopTokens.includes(token)) yield token;
+        return;
       } catch (error) {
         if (!(error instanceof WgkError && error.code === "limit_exceeded")) throw error;
       }
