@@ -3,3 +3,5 @@ use_node_tools
 eslint
 project_files '*.js' '*.mjs' | xargs -0 prettier --check
 tsc --project examples/web
+tsc --project bindings/js
+tsc --project benchmarks

@@ -12,4 +12,5 @@ fi
 export VK_DRIVER_FILES=$mesa/driver.json LD_LIBRARY_PATH=$mesa/files/usr/lib/x86_64-linux-gnu
 "$build_dir/wgk" devices | grep Mesa
 "$build_dir/wgk" test Softmax LayerNormalization ReduceProd ReduceL2 ArgMin TopK --sample --jobs 2
-"$build_dir/wgk" test kernels/{attention,elementwise,indexing,matmul,movement} --sample --by-family --jobs 2
+"$build_dir/wgk" test kernels/{attention,decoding,elementwise,indexing,linear,matmul,movement} \
+  --sample --by-family --jobs 2

@@ -1,12 +1,24 @@
-# Exported calls in Chromium, and those of a few operators on Dawn.
+# The npm package: on Dawn in Node, installed from its tarball, and as the demo in Chromium.
 if ! command -v chromium; then
   apt-get update --quiet
   apt-get install --quiet --yes --no-install-recommends chromium
 fi
 use_node_tools
-build wgk_cli exported_cases
+build wgk_cli case_files
 add_lavapipe
-node tests/web/chromium.mjs "$build_dir"
 use_scratch_folder
+(cd bindings/js && npm pack --silent --pack-destination "$scratch")
+tsc --project demo
+(
+  use_lint_tools
+  sysroot=$(echo .deps/emscripten/lib/emscripten-*/cache/sysroot)
+  clang-tidy --quiet --header-filter=bindings/js build/wasm/CMakeFiles/wgk.dir/Unity/*bindings_js*.cxx -- \
+    --no-default-config --target=wasm32-emscripten --sysroot="$sysroot" -std=c++20 -Iinclude -Isrc \
+    -isystem "$sysroot/include/compat" -isystem build/wasm/headers
+)
+node tests/web/chromium.mjs "$build_dir"
+node tests/web/demo.mjs
 lend_vulkan_loader
-node tests/web/dawn.mjs "$build_dir" Softmax LayerNormalization ArgMin Add Gather MatMul
+node --test tests/web/node/*.test.mjs
+node tests/web/dawn.mjs "$build_dir" Softmax LayerNormalization ArgMin Add Gather MatMul Linear
+node tests/web/packed.mjs "$scratch"/wgk-*.tgz

@@ -1,3 +1,6 @@
+#include <nlohmann/json.hpp>
+
+#include "core/device_json.hpp"
 #include "plan/fixture.hpp"
 
 namespace wgk::plan::test {
@@ -94,6 +97,26 @@ TEST_CASE("requirements are held against the device") {
   device.limits["maxStorageBuffersPerShaderStage"] = 1;
   check_refused(demo(needy, "", device), request_for({1}), unsupported,
                 {"maxStorageBuffersPerShaderStage of 2, and the device has 1"});
+}
+
+TEST_CASE("a pattern of subgroup matrices must match one that the device reports") {
+  constexpr std::string_view needy = R"({"variants": [
+    {"id": "cores", "requires": {"subgroupMatrixConfigs": [{"componentType": "f16", "K": 16}]}},
+    {"id": "plain"}]})";
+  const auto chosen = [&](std::string_view configs) {
+    const DeviceInfo read =
+        parse_device(Json::parse(fmt::format(R"({{"subgroupMatrixConfigs": [{}]}})", configs)));
+    return demo(needy, "", parse_device(to_json(device_value(read))))
+        .plan(request_for({1}))
+        .variant;
+  };
+  CHECK(chosen("") == "cores");
+  CHECK(chosen(R"({"componentType": "f16", "M": 8, "N": 8, "K": 16})") == "cores");
+  CHECK(
+      chosen(
+          R"({"componentType": "f16", "M": 8, "N": 8, "K": 8}, {"componentType": "i8", "M": 8, "N": 8, "K": 16})") ==
+      "plain");
+  CHECK_THROWS_AS(chosen(R"({"componentType": "f16"})"), Error);
 }
 
 TEST_CASE("a forced variant may be demoted or superseded, but must accept the request") {

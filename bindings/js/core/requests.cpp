@@ -44,7 +44,7 @@ Json describe(const std::vector<ModelPort>& ports) {
 }
 
 Task<Json> open_device(const Json& request) {
-  const Object device = object_of(request.at("device"));
+  Object device = object_of(request.at("device"));
   host::retain(device);
   const auto context = std::make_shared<runtime::Context>(
       gpu::backend::OpenDevice{gpu::Owned<WGPUDevice>(static_cast<WGPUDevice>(device))}, nullptr,

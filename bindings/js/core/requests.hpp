@@ -29,6 +29,7 @@ T held(const Json& handle) {
 }
 
 inline Object object_of(const Json& number) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never followed.
   return reinterpret_cast<Object>(number.get<std::uintptr_t>());
 }
 inline Json number_of(Object object) { return reinterpret_cast<std::uintptr_t>(object); }

@@ -70,7 +70,7 @@ Json described(DType dtype, const Shape& shape) {
 }
 
 Held new_array(DType dtype, const Shape& shape) {
-  const Object array = host::new_array(static_cast<double>(element_count(shape) * size_of(dtype)));
+  Object array = host::new_array(static_cast<double>(element_count(shape) * size_of(dtype)));
   if (array == nullptr) {
     fail(ErrorCode::out_of_memory,
          "JavaScript has no room for a tensor of shape {}; leave it on the GPU", to_string(shape));

@@ -51,6 +51,7 @@ void WGK_IMPORT(gpu, when_done)(Object queue, void* signal);
 namespace js = wgk::web::js;
 namespace host = wgk::web::host;
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): webgpu.h has another style.
 #define WGK_RELEASED(Type) \
   void wgpu##Type##Release(WGPU##Type object) { host::release(object); }
 WGK_RELEASED(BindGroup)
@@ -146,6 +147,8 @@ void wgpuQueueWriteBuffer(WGPUQueue queue, WGPUBuffer buffer, std::uint64_t offs
   js::write(queue, buffer, offset, bytes, size);
 }
 
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
 namespace wgk::gpu {
 
 DeviceInfo describe(WGPUDevice device, WGPUAdapter) {
@@ -174,7 +177,7 @@ Signal submit(WGPUDevice device, WGPUQueue, std::span<const WGPUCommandBuffer> c
 }
 
 void compile(WGPUDevice device, const DeviceInfo&, Shader shader,
-             std::shared_ptr<Pipeline> pipeline) {
+             std::shared_ptr<Pipeline> pipeline) {  // NOLINT(performance-unnecessary-value-param)
   std::string types;
   for (const WGPUBufferBindingType type : shader.bindings) {
     types += static_cast<char>(type - WGPUBufferBindingType_Uniform);

@@ -16,7 +16,7 @@ if not (SHARED / "model_cases.py").exists():
     pytest.skip("the checkout has no ../shared", allow_module_level=True)
 
 MODULE = runpy.run_path(str(SHARED / "model_cases.py"))
-LEAST_ACCEPTED = 34
+LEAST_ACCEPTED = 36
 
 
 @pytest.mark.parametrize("case", MODULE["CASES"], ids=lambda case: case["name"])
