@@ -1,37 +1,17 @@
 // Opens examples/web in headless Chromium, and compares what it shows with `wgk run`.
 // Usage: node chromium.mjs BUILD_FOLDER [SCREENSHOT.png]
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { cpSync, existsSync } from "node:fs";
-import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
-import { basename, delimiter, extname, join } from "node:path";
+import { cpSync } from "node:fs";
+import { basename, join } from "node:path";
 import { test } from "node:test";
 
-import { chromium } from "playwright-core";
-
+import { staticFiles } from "../../demo/static-files.mjs";
 import { calls } from "../../examples/web/calls.mjs";
+import { launchChromium, serve } from "./browser.mjs";
 import { run, runJson, temporaryFolder } from "./support.mjs";
 
 const [build, screenshot] = process.argv.slice(2);
 const wgk = join(build, "wgk");
-const executablePath = process.env.PATH.split(delimiter)
-  .map((folder) => join(folder, "chromium"))
-  .find(existsSync);
-assert(executablePath, "chromium is not on the PATH");
-
-async function serve(folder) {
-  const types = { ".html": "text/html", ".mjs": "text/javascript" };
-  const server = createServer(({ url }, response) => {
-    const file = join(folder, new URL(url, "http://localhost").pathname);
-    readFile(file).then(
-      (body) => response.setHeader("content-type", types[extname(file)] ?? "text/plain").end(body),
-      () => response.writeHead(404).end(),
-    );
-  });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  return server;
-}
 
 test("the example page shows each call's result", async (context) => {
   const site = temporaryFolder();
@@ -39,16 +19,13 @@ test("the example page shows each call's result", async (context) => {
     recursive: true,
     filter: (source) => basename(source) !== "plans",
   });
-  const server = await serve(site);
+  const server = await serve(staticFiles(site));
   context.after(() => server.close());
-  const browser = await chromium.launch({
-    executablePath,
-    args: ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"],
-  });
+  const browser = await launchChromium();
   context.after(() => browser.close());
   const page = await browser.newPage();
   const load = async () => {
-    await page.goto(`http://127.0.0.1:${server.address().port}/index.html`);
+    await page.goto(`${server.origin}/index.html`);
     return page.locator("[role=status][aria-busy=false]").textContent({ timeout: 300_000 });
   };
 
