@@ -44,7 +44,8 @@ void report(const wgk::LanguageModel& model, const std::string& size) {
   for (std::size_t index = 0; index < passes.size(); ++index) {
     // What follows a product tells which one it is.
     const std::string next = index + 1 < passes.size() ? passes[index + 1].name : "the end";
-    auto& [count, total] = kernels[passes[index].name + ", before " + next.substr(0, next.find(':'))];
+    auto& [count, total] =
+        kernels[passes[index].name + ", before " + next.substr(0, next.find(':'))];
     ++count;
     total += passes[index].seconds;
   }
@@ -68,7 +69,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const wgk::Device gpu;
-    const wgk::LanguageModel model(gpu, words[1], {.weights = kinds.at(words[2]), .context = 4608});
+  const wgk::LanguageModel model(gpu, words[1], {.weights = kinds.at(words[2]), .context = 4608});
   for (const std::string& settings :
        split == words.end() ? Words{""} : Words(split + 1, words.end())) {
     fmt::print("{} {} {}\n", words[1], words[2], settings);

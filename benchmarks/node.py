@@ -67,7 +67,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         job = write_job(given, Path(scratch))
         for peer in given.peers:
-            command = ["node", Path(__file__).with_suffix(".mjs"), peer, job]
+            command = ["node", str(Path(__file__).with_suffix(".mjs")), peer, str(job)]
             done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
             if done.returncode == 0:
                 results[peer] = json.loads(done.stdout)

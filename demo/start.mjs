@@ -1,7 +1,6 @@
 // Builds the package if need be, assembles build/demo, and serves it.
 // Usage: npm run demo [-- PORT]
 import { spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { fileURLToPath } from "node:url";
 
@@ -13,13 +12,10 @@ const inCheckout = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url
 
 // The port is fixed because the browser caches models by origin.
 const port = Number(process.argv[2] ?? 8080);
-const built = ["bindings/js/wgk.wasm", "node_modules/@huggingface/tokenizers"];
 
-if (!built.map(inCheckout).every(existsSync)) {
-  const { status, error } = spawnSync(inCheckout("bindings/js/build"), { stdio: "inherit" });
-  if (error) throw error;
-  if (status !== 0) process.exit(1);
-}
+const { status, error } = spawnSync(inCheckout("bindings/js/build"), { stdio: "inherit" });
+if (error) throw error;
+if (status !== 0) process.exit(1);
 const folder = inCheckout("build/demo");
 assemble(folder);
 

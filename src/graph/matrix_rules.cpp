@@ -81,14 +81,16 @@ Ref some_rows(Builder& builder, const Ref& x, std::int64_t rows, std::int64_t fi
 std::int64_t rows_within(std::uint64_t bytes, std::uint64_t row_bytes) {
   const auto fitting =
       static_cast<std::int64_t>(std::min<std::uint64_t>(bytes / row_bytes, INT32_MAX));
-  return fitting < row_multiple ? std::max<std::int64_t>(fitting, 1) : fitting / row_multiple * row_multiple;
+  return fitting < row_multiple ? std::max<std::int64_t>(fitting, 1)
+                                : fitting / row_multiple * row_multiple;
 }
 
 /// Concatenates results that nothing else reads. Where it can, it has each made in its place.
 Ref joined(Builder& builder, Refs parts, std::size_t axis) {
   TensorType type{parts.front().dtype(), parts.front().shape()};
   if (parts.size() == 1 || type.shape[axis] % row_multiple != 0 ||
-      element_count({type.shape.begin(), type.shape.begin() + static_cast<std::ptrdiff_t>(axis)}) != 1) {
+      element_count({type.shape.begin(), type.shape.begin() + static_cast<std::ptrdiff_t>(axis)}) !=
+          1) {
     return builder.concat(std::move(parts), axis);
   }
   type.shape[axis] = type.shape[axis] * (std::ssize(parts) - 1) + parts.back().shape()[axis];
@@ -110,8 +112,7 @@ Refs quantised(Builder& builder, const Matrix& matrix, std::int64_t first, std::
     codes.push_back(made[0]);
     scales.push_back(made[1]);
   }
-  return {joined(builder, codes, 0),
-          joined(builder, scales, 0), builder.nothing(DType::float32)};
+  return {joined(builder, codes, 0), joined(builder, scales, 0), builder.nothing(DType::float32)};
 }
 
 /// Each as the ports w, scales and zeros.
