@@ -12,7 +12,7 @@ int main() try {
   const std::vector<wgk::Token> prompt{1,    4093, 198, 1780, 314, 260, 3575, 282,
                                        4649, 47,   2,   198,  1,   520, 9531, 198};
   for (const wgk::Token token : model.generate(prompt, {.max_tokens = 32, .temperature = 0})) {
-    std::cout << token << std::endl;
+    std::cout << token << '\n' << std::flush;
   }
 } catch (const wgk::Error& error) {
   std::cerr << error.what() << '\n';

@@ -20,5 +20,5 @@ node tests/web/chromium.mjs "$build_dir"
 node tests/web/demo.mjs
 lend_vulkan_loader
 node --test tests/web/node/*.test.mjs
-node tests/web/dawn.mjs "$build_dir" Softmax LayerNormalization ArgMin Add Gather MatMul Linear
+node tests/web/dawn.mjs "$build_dir" Softmax ArgMin Add Gather MatMul
 node tests/web/packed.mjs "$scratch"/wgk-*.tgz

@@ -8,7 +8,7 @@
 #ifndef WGK_H
 #define WGK_H
 
-/* NOLINTBEGIN(modernize-*, readability-identifier-naming) */
+/* NOLINTBEGIN(modernize-*, readability-*) */
 #include <stddef.h>
 #include <stdint.h>
 
@@ -116,6 +116,6 @@ void wgk_generation_free(wgk_generation* generation);
 #ifdef __cplusplus
 }
 #endif
-/* NOLINTEND(modernize-*, readability-identifier-naming) */
+/* NOLINTEND(modernize-*, readability-*) */
 
 #endif

@@ -10,7 +10,7 @@
 #include "wgk/model.hpp"
 #include "wgk/wgk.h"
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-*, bugprone-macro-parentheses)
 #define WGK_HANDLE(name, Type) \
   struct name {                \
     Type it;                   \
@@ -25,7 +25,7 @@ WGK_HANDLE(wgk_kernel, wgk::Kernel)
 WGK_HANDLE(wgk_model, wgk::Model)
 WGK_HANDLE(wgk_language_model, wgk::LanguageModel)
 WGK_HANDLE(wgk_generation, wgk::Generation<wgk::Token>)
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTEND(readability-*, bugprone-macro-parentheses)
 
 static_assert(WGK_NETWORK == static_cast<int>(wgk::ErrorCode::network) &&
               WGK_UINT16 == wgk::dtype_count - 1);

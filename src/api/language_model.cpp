@@ -2,6 +2,7 @@
 
 #include "api/blocking.hpp"
 #include "api/internal.hpp"
+#include "core/elements.hpp"
 #include "core/fail.hpp"
 #include "runtime/generation.hpp"
 
@@ -32,8 +33,13 @@ std::int64_t LanguageModel::vocabulary() const { return state_->step().vocabular
 GenerateOptions LanguageModel::defaults() const { return state_->sampling().completed({}); }
 
 HostTensor LanguageModel::logits(const std::vector<Token>& tokens) const {
+  state_->check(tokens, 0);
+  HostTensor result = zeros(DType::float32, {std::ssize(tokens), vocabulary()});
   api::Locked device(*state_->context());
-  return device.wait(state_->logits(tokens));
+  device.wait(state_->logits(tokens, [&](std::uint64_t at, std::span<const std::byte> piece) {
+    std::ranges::copy(piece, &result.bytes[at]);
+  }));
+  return result;
 }
 
 Generation<Token> LanguageModel::generate(const std::vector<Token>& prompt,

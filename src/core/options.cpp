@@ -9,18 +9,18 @@
 namespace wgk {
 namespace {
 
-const Json& expect(bool holds, std::string_view name, std::string_view kind, const Json& json) {
+void expect(bool holds, std::string_view name, std::string_view kind, const Json& json) {
   if (!holds) {
     fail(ErrorCode::invalid_argument, "{}: expected {}, not {}", name, kind,
          to_string(to_value(json)));
   }
-  return json;
 }
 
 }  // namespace
 
-JsonOptions::JsonOptions(const Json& json)
-    : json_(expect(json.is_object(), "options", "an object", json)) {}
+JsonOptions::JsonOptions(const Json& json) : json_(json) {
+  expect(json.is_object(), "options", "an object", json);
+}
 
 const Json* JsonOptions::find(const char* name) {
   known_.emplace_back(name);
@@ -37,30 +37,36 @@ void JsonOptions::finish() const {
 }
 
 void JsonOptions::take(const char* name, const Json& json, bool& option) {
-  expect(json.is_boolean(), name, "true or false", json).get_to(option);
+  expect(json.is_boolean(), name, "true or false", json);
+  json.get_to(option);
 }
 void JsonOptions::take(const char* name, const Json& json, std::int64_t& option) {
-  expect(std::holds_alternative<std::int64_t>(to_value(json).data()), name, "a whole number", json)
-      .get_to(option);
+  expect(std::holds_alternative<std::int64_t>(to_value(json).data()), name, "a whole number", json);
+  json.get_to(option);
 }
 void JsonOptions::take(const char* name, const Json& json, std::uint64_t& option) {
-  expect(json.is_number_unsigned(), name, "a whole number from 0", json).get_to(option);
+  expect(json.is_number_unsigned(), name, "a whole number from 0", json);
+  json.get_to(option);
 }
 void JsonOptions::take(const char* name, const Json& json, double& option) {
-  expect(json.is_number(), name, "a number", json).get_to(option);
+  expect(json.is_number(), name, "a number", json);
+  json.get_to(option);
 }
 void JsonOptions::take(const char* name, const Json& json, std::string& option) {
-  expect(json.is_string(), name, "text", json).get_to(option);
+  expect(json.is_string(), name, "text", json);
+  json.get_to(option);
 }
 void JsonOptions::take(const char* name, const Json& json, Values& option) {
-  for (const auto& entry : expect(json.is_object(), name, "an object", json).items()) {
+  expect(json.is_object(), name, "an object", json);
+  for (const auto& entry : json.items()) {
     option.emplace(entry.key(), to_value(entry.value()));
   }
 }
 
 std::vector<const Json*> JsonOptions::items(const char* name, const Json& json) {
   std::vector<const Json*> all;
-  for (const Json& item : expect(json.is_array(), name, "a list", json)) {
+  expect(json.is_array(), name, "a list", json);
+  for (const Json& item : json) {
     all.push_back(&item);
   }
   return all;

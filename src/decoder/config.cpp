@@ -77,7 +77,7 @@ bool Config::flag(const std::string& key) const {
   return value != nullptr && value->get<bool>();
 }
 
-std::string Config::text(const std::string& key, std::optional<std::string> fallback) const {
+std::string Config::text(const std::string& key, const std::optional<std::string>& fallback) const {
   const Json* value = find(key);
   if (value != nullptr ? !value->is_string() : !fallback) {
     fault(key, "a string");

@@ -30,7 +30,7 @@ class Config {
   [[nodiscard]] double real(const std::string& key, std::optional<double> fallback = {}) const;
   [[nodiscard]] bool flag(const std::string& key) const;
   [[nodiscard]] std::string text(const std::string& key,
-                                 std::optional<std::string> fallback = {}) const;
+                                 const std::optional<std::string>& fallback = {}) const;
   /// A lone item counts as a list.
   [[nodiscard]] std::vector<Token> tokens(const std::string& key) const;
 

@@ -52,7 +52,8 @@ class Transposer {
     // Shares that are read again count twice, which can leave a band behind.
     std::erase_if(bands_, [&](const auto& band) { return band.first + 2 * band_width_ < first; });
     for (const auto& [start, count] : served) {
-      if ((bands_[start].second += count) >= std::min(band_width_, columns_ - start)) {
+      bands_[start].second += count;
+      if (bands_[start].second >= std::min(band_width_, columns_ - start)) {
         bands_.erase(start);
       }
     }

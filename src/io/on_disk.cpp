@@ -26,33 +26,32 @@ bool is_blob_of(const fs::path& path, fs::path folder) {
 
 }  // namespace
 
-fs::path path_within(const fs::path& named_folder, const fs::path& name) {
-  const fs::path folder = fs::canonical(named_folder / ".");
+fs::path path_within(const fs::path& folder, const fs::path& name) {
+  const fs::path real = fs::canonical(folder / ".");
   std::error_code error;
   fs::path path = fs::canonical(folder / name, error);
   if (error) {
     fail(ErrorCode::invalid_file, "cannot read its weights in {}: {}{}", (folder / name).string(),
          error.message(), path_suggestion(folder / name));
   }
-  if (!is_inside(path, folder) && !is_blob_of(path, folder)) {
+  if (!is_inside(path, real) && !is_blob_of(path, real)) {
     fail(ErrorCode::invalid_file,
          "its weights are in {:.200?}, a link that leaves the model's folder", name.string());
   }
   return path;
 }
 
-File open_file(const fs::path& named) {
+File open_file(const fs::path& path) {
   std::error_code error;
-  const std::uint64_t size = fs::file_size(named, error);
-  if (!error && !std::ifstream(named)) {
+  const std::uint64_t size = fs::file_size(path, error);
+  if (!error && !std::ifstream(path)) {
     error.assign(errno, std::generic_category());
   }
   if (error) {
-    fail(ErrorCode::invalid_file, "{}: {}", named.string(),
+    fail(ErrorCode::invalid_file, "{}: {}", path.string(),
          error == std::errc::not_supported ? "not a regular file" : error.message());
   }
-  const fs::path path = fs::absolute(named);
-  return {size, [path, size, written = fs::last_write_time(path, error)](
+  return {size, [path = fs::absolute(path), size, written = fs::last_write_time(path, error)](
                     std::uint64_t offset, std::span<std::byte> piece) {
             std::ifstream stream(path, std::ios::binary);
             stream.seekg(static_cast<std::streamoff>(offset));

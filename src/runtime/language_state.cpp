@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/elements.hpp"
 #include "core/fail.hpp"
 
 namespace wgk::runtime {
@@ -220,13 +219,11 @@ Task<> LanguageState::load(UploadProgress progress) {
   co_await model_.load(stage_of(inputs).first, std::move(progress));
 }
 
-Task<HostTensor> LanguageState::logits(std::span<const Token> tokens) {
-  check(tokens, 0);
-  HostTensor result = zeros(DType::float32, {std::ssize(tokens), step_.vocabulary});
+Task<> LanguageState::logits(std::span<const Token> tokens, gpu::Queue::Sink sink) {
   const std::shared_ptr<Cache> cache = co_await take_cache(1);
   cache->is_sound = false;
   Cache::Row& row = cache->rows.front();
-  const std::size_t row_bytes = step_.vocabulary * sizeof(float);
+  const std::uint64_t row_bytes = step_.vocabulary * sizeof(float);
   for (row.tokens.clear(); row.tokens.size() < tokens.size();) {
     const std::size_t done = row.tokens.size();
     TensorState part = Access::state(co_await feed(row, tokens, StepInputs()));
@@ -236,10 +233,12 @@ Task<HostTensor> LanguageState::logits(std::span<const Token> tokens) {
            to_string(part.shape), step_.vocabulary);
     }
     part.range.size = (row.tokens.size() - done) * row_bytes;
-    co_await read_bytes(part, std::span(result.bytes).subspan(done * row_bytes, part.range.size));
+    const gpu::Queue::Sink placed = [&](std::uint64_t at, auto piece) {
+      sink(done * row_bytes + at, piece);
+    };
+    co_await context()->queue.read(part.range, placed);
   }
   cache->is_sound = true;
-  co_return result;
 }
 
 Task<std::shared_ptr<PreparedState>> LanguageState::prepare(std::int64_t tokens,

@@ -42,7 +42,8 @@ class LanguageState {
 
   /// Allocates the cache, uploads the weights, and compiles a step of generation.
   Task<> load(UploadProgress progress);
-  Task<HostTensor> logits(std::span<const Token> tokens);
+  /// float32 [tokens, vocabulary], a piece at a time. The tokens must have been checked.
+  Task<> logits(std::span<const Token> tokens, gpu::Queue::Sink sink);
 
   /// One that no one else has, for as long as the caller holds it.
   Task<std::shared_ptr<Cache>> take_cache(std::size_t rows);

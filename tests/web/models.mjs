@@ -53,7 +53,13 @@ export function onnxModel({ inputs, outputs, nodes, weights = {} }) {
 }
 
 /** A Hugging Face folder with random weights. */
-export function llamaFiles({ width = 32, vocabulary = 64, isTied = true, ...settings } = {}) {
+export function llamaFiles({
+  width = 32,
+  vocabulary = 64,
+  isTied = true,
+  dtype = "F32",
+  ...settings
+} = {}) {
   const shapes = {
     "model.embed_tokens": [vocabulary, width],
     "model.norm": [width],
@@ -75,9 +81,12 @@ export function llamaFiles({ width = 32, vocabulary = 64, isTied = true, ...sett
   const [header, parts] = [{}, []];
   let end = 0;
   for (const [name, shape] of Object.entries(shapes)) {
-    parts.push(bytesOf(noise(shape[0] * (shape[1] ?? 1), parts.length)));
+    const values = noise(shape[0] * (shape[1] ?? 1), parts.length);
+    parts.push(
+      bytesOf(dtype === "BF16" ? new Uint16Array(values.buffer).filter((_, i) => i % 2) : values),
+    );
     header[`${name}.weight`] = {
-      dtype: "F32",
+      dtype,
       shape,
       data_offsets: [end, (end += parts.at(-1).length)],
     };

@@ -186,7 +186,11 @@ Task<Json> load_decoder(const Json& request) {
 Task<Json> logits(const Json& request) {
   const auto model = held<LanguagePtr>(request.at("handle"));
   const std::vector<Token> tokens = request.at("tokens");
-  co_return give_bytes(co_await model->logits(tokens));
+  model->check(tokens, 0);
+  const HostArray array(DType::float32, {std::ssize(tokens), model->step().vocabulary});
+  const gpu::Queue::Sink sink = [&](std::uint64_t at, auto piece) { array.write(at, piece); };
+  co_await model->logits(tokens, sink);
+  co_return array.hand_over();
 }
 
 Task<Json> generate(const Json& request) {

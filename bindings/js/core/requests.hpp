@@ -41,7 +41,23 @@ Task<Tensors> take_tensors(ContextPtr context, const Json& described);
 Task<> settle(ContextPtr context, const Tensors& tensors);
 /// Submits what is pending. Those that `stays` names stay on the device, and the rest are read.
 Task<Json> give_tensors(ContextPtr context, Tensors tensors, const Json& stays);
-Json give_bytes(const HostTensor& tensor);
+
+/// A tensor's bytes in JavaScript's memory.
+class HostArray {
+ public:
+  HostArray(DType dtype, Shape shape);
+
+  /// Drops what lies past the end, which is a buffer's padding.
+  void write(std::uint64_t at, std::span<const std::byte> piece) const;
+  /// Its description, whose reader releases the array.
+  [[nodiscard]] Json hand_over() const;
+
+ private:
+  DType dtype_;
+  Shape shape_;
+  std::uint64_t size_;
+  Held array_;
+};
 
 Task<Json> answer(Json request);
 

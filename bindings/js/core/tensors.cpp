@@ -45,22 +45,21 @@ Task<Tensor> take_tensor(ContextPtr context, const Json& json) {
   co_return tensor;
 }
 
-Task<> read_into(Object array, const TensorState& tensor) {
-  const std::uint64_t size = element_count(tensor.shape) * size_of(tensor.layout.dtype);
-  const std::size_t ratio = tensor.layout.element_bytes();
+Task<> read_into(const HostArray& array, const TensorState& tensor) {
+  const std::size_t width = tensor.layout.element_bytes();
   std::vector<std::byte> converted;
   const gpu::Queue::Sink sink = [&](std::uint64_t at, std::span<const std::byte> piece) {
     if (!tensor.layout.is_direct()) {
-      at = at / ratio * size_of(tensor.layout.dtype);
-      converted.resize(piece.size() / ratio * size_of(tensor.layout.dtype));
+      at = at / width * size_of(tensor.layout.dtype);
+      converted.resize(piece.size() / width * size_of(tensor.layout.dtype));
       from_words(tensor.layout,
-                 {reinterpret_cast<const std::uint32_t*>(piece.data()), piece.size() / ratio},
+                 {reinterpret_cast<const std::uint32_t*>(piece.data()), piece.size() / width},
                  converted);
       piece = converted;
     }
-    host::copy_out(array, at, piece.data(), std::min<std::uint64_t>(piece.size(), size - at));
+    array.write(at, piece);
   };
-  if (size > 0) {
+  if (element_count(tensor.shape) > 0) {
     co_await tensor.context().queue.read(tensor.range, sink);
   }
 }
@@ -69,22 +68,28 @@ Json described(DType dtype, const Shape& shape) {
   return {{"dtype", to_string(dtype)}, {"shape", shape}};
 }
 
-Held new_array(DType dtype, const Shape& shape) {
-  Object array = host::new_array(static_cast<double>(element_count(shape) * size_of(dtype)));
-  if (array == nullptr) {
-    fail(ErrorCode::out_of_memory,
-         "JavaScript has no room for a tensor of shape {}; leave it on the GPU", to_string(shape));
-  }
-  return {array, host::release};
-}
-
-/// The answer's reader releases it.
-Json hand_over(const Held& array) {
-  host::retain(array.get());
-  return number_of(array.get());
-}
-
 }  // namespace
+
+HostArray::HostArray(DType dtype, Shape shape)
+    : dtype_(dtype), shape_(std::move(shape)), size_(element_count(shape_) * size_of(dtype)) {
+  Object array = host::new_array(size_);
+  if (array == nullptr) {
+    fail(ErrorCode::out_of_memory, "JavaScript has no room for a tensor of shape {}",
+         to_string(shape_));
+  }
+  array_ = {array, host::release};
+}
+
+void HostArray::write(std::uint64_t at, std::span<const std::byte> piece) const {
+  host::copy_out(array_.get(), at, piece.data(), std::min<std::uint64_t>(piece.size(), size_ - at));
+}
+
+Json HostArray::hand_over() const {
+  host::retain(array_.get());
+  Json json = described(dtype_, shape_);
+  json["bytes"] = number_of(array_.get());
+  return json;
+}
 
 Task<Tensors> take_tensors(ContextPtr context, const Json& described) {
   Tensors tensors;
@@ -110,13 +115,13 @@ Task<> settle(ContextPtr context, const Tensors& tensors) {
 }
 
 Task<Json> give_tensors(ContextPtr context, Tensors tensors, const Json& stays) {
-  std::map<std::string, Held> arrays;
+  std::map<std::string, HostArray> arrays;
   // All start before any is awaited, as each takes a round trip.
   std::list<Task<>> reads;
   for (const auto& [name, tensor] : tensors) {
     if (stays != true && std::ranges::count(stays, Json(name)) == 0) {
-      arrays[name] = new_array(tensor.dtype(), tensor.shape());
-      reads.push_back(read_into(arrays[name].get(), Access::state(tensor)));
+      arrays.try_emplace(name, tensor.dtype(), tensor.shape());
+      reads.push_back(read_into(arrays.at(name), Access::state(tensor)));
     }
   }
   for (Task<>& read : reads) {
@@ -127,7 +132,7 @@ Task<Json> give_tensors(ContextPtr context, Tensors tensors, const Json& stays) 
   for (const auto& [name, tensor] : tensors) {
     Json& json = all[name] = described(tensor.dtype(), tensor.shape());
     if (arrays.contains(name)) {
-      json["bytes"] = hand_over(arrays[name]);
+      json = arrays.at(name).hand_over();
     } else {
       json.update({{"handle", give(tensor)},
                    {"storageDtype", to_string(tensor.storage_dtype())},
@@ -136,14 +141,6 @@ Task<Json> give_tensors(ContextPtr context, Tensors tensors, const Json& stays) 
     }
   }
   co_return all;
-}
-
-Json give_bytes(const HostTensor& tensor) {
-  const Held array = new_array(tensor.dtype, tensor.shape);
-  host::copy_out(array.get(), 0, tensor.bytes.data(), tensor.bytes.size());
-  Json json = described(tensor.dtype, tensor.shape);
-  json["bytes"] = hand_over(array);
-  return json;
 }
 
 }  // namespace wgk::web

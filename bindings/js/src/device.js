@@ -4,7 +4,8 @@ import { objectCount } from "./objects.js";
 import { platform } from "./platform.js";
 import { devices } from "./webgpu.js";
 
-const optionalFeatures = ["shader-f16", "subgroups", "chromium-experimental-subgroup-matrix"];
+const matrixFeature = "chromium-experimental-subgroup-matrix";
+const optionalFeatures = ["shader-f16", "subgroups", matrixFeature];
 const limitNames = [
   "maxBindGroups",
   "maxBindingsPerBindGroup",
@@ -58,14 +59,27 @@ export async function requestDevice(options = {}) {
   });
 }
 
-/** @type {(device: GPUDevice, gpu: GPU) => object} As `wgk devices --json` prints it. */
-function describe(device, gpu) {
+/**
+ * In Node only an adapter tells them, and a device does not tell its adapter.
+ * @type {(info: any, gpu: GPU) => Promise<any[]>}
+ */
+async function matricesOf(info, gpu) {
+  if (info.subgroupMatrixConfigs?.length) return [...info.subgroupMatrixConfigs];
+  for (const powerPreference of /** @type {const} */ (["high-performance", "low-power"])) {
+    /** @type {any} */
+    const other = (await gpu.requestAdapter({ powerPreference }))?.info;
+    if (["vendor", "device", "description"].every((key) => other?.[key] === info[key]))
+      return [...(other.subgroupMatrixConfigs ?? [])];
+  }
+  return [];
+}
+
+/** @type {(device: GPUDevice, gpu: GPU) => Promise<object>} As `wgk devices --json` prints it. */
+async function describe(device, gpu) {
   /** @type {any} */
   const info = device.adapterInfo ?? {};
   const features = optionalFeatures.filter((name) => device.features.has(name));
-  const configs = features.includes(optionalFeatures[2])
-    ? [...(info.subgroupMatrixConfigs ?? [])]
-    : [];
+  const configs = features.includes(matrixFeature) ? await matricesOf(info, gpu) : [];
   const sizes = features.includes("subgroups") ? info : {};
   return {
     name:
@@ -179,7 +193,7 @@ async function open(device) {
   const loss = new AbortController();
   device.lost.then(({ reason, message }) => loss.abort(lossOf(message || reason)));
   devices.set(device, {
-    description: JSON.stringify(describe(device, await platform.gpu())),
+    description: JSON.stringify(await describe(device, await platform.gpu())),
     lost: loss.signal,
   });
   return new Context(

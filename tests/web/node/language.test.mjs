@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 
-import { inspect, LanguageModel } from "../../../bindings/js/src/node.js";
+import { inspect, LanguageModel, requestDevice } from "../../../bindings/js/src/node.js";
 import { llamaFiles } from "../models.mjs";
-import { collect, runJson, wgk, writeFolder } from "../support.mjs";
+import { assertClose, collect, runJson, wgk, writeFolder } from "../support.mjs";
 
 const files = llamaFiles({ isTied: false });
 const folder = writeFolder(files);
@@ -94,4 +94,32 @@ test("weights pass through the module in pieces, and a load can be aborted", asy
   const after = await inspect();
   assert(after.wasmBytes < 40e6, `${after.wasmBytes} bytes`);
   assert(after.liveBytes <= before.liveBytes);
+});
+
+test("a prompt on subgroup matrices gives the logits that it does without them", async () => {
+  const device = await requestDevice();
+  // A software adapter would never choose them.
+  const {
+    vendor,
+    device: name,
+    description,
+    subgroupMinSize,
+    subgroupMaxSize,
+  } = device.adapterInfo;
+  Object.defineProperty(device, "adapterInfo", {
+    value: { vendor, device: name, description, subgroupMinSize, subgroupMaxSize },
+  });
+  const shaders = [];
+  const create = device.createShaderModule.bind(device);
+  device.createShaderModule = (descriptor) => (shaders.push(descriptor.code), create(descriptor));
+  const wide = llamaFiles({ width: 64, vocabulary: 8192, dtype: "BF16" });
+  const tokens = Array.from({ length: 64 }, (_, i) => 61 * i);
+  const logitsOn = async (options) =>
+    (await (await LanguageModel.create(wide, options)).logits(tokens)).data;
+  assertClose(await logitsOn({ device }), await logitsOn({}));
+  const isOffered = device.features.has("chromium-experimental-subgroup-matrix");
+  assert.equal(
+    shaders.some((code) => code.includes("subgroupMatrixMultiply")),
+    isOffered,
+  );
 });
