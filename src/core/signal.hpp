@@ -63,4 +63,20 @@ struct NotAtHand {
   Signal arrival;
 };
 
+/// Calls `read` for each number under `count`, past any `NotAtHand`, so that all arrive together.
+template <class Read>
+void read_each(std::size_t count, Read read) {
+  std::optional<Signal> arrival;
+  for (std::size_t index = 0; index < count; ++index) {
+    try {
+      read(index);
+    } catch (const NotAtHand& missing) {
+      arrival = missing.arrival;
+    }
+  }
+  if (arrival) {
+    throw NotAtHand{*arrival};
+  }
+}
+
 }  // namespace wgk

@@ -49,10 +49,13 @@ class Transposer {
       rows = rows.subspan(count * depth_ * size_);
     }
     const std::scoped_lock lock(mutex_);
-    // Shares that are read again count twice, which can leave a band behind.
-    std::erase_if(bands_, [&](const auto& band) { return band.first + 2 * band_width_ < first; });
-    for (const auto& [start, count] : served) {
+    for ([[maybe_unused]] const auto& [start, count] : served) {
+#ifdef __wasm__
+      // Reads come in order there, and may be repeated.
+      bands_[start].second = first - start;
+#else
       bands_[start].second += count;
+#endif
       if (bands_[start].second >= std::min(band_width_, columns_ - start)) {
         bands_.erase(start);
       }
@@ -69,19 +72,10 @@ class Transposer {
     if (!band) {
       Bytes bytes(depth_ * width * size_);
       const std::uint64_t run = width == columns_ ? bytes.size() : width * size_;
-      // Every line is asked for, so that they arrive together.
-      std::exception_ptr missing;
-      for (std::uint64_t line = 0; line < bytes.size() / run; ++line) {
-        try {
-          read_bytes(*matrix_, (line * columns_ + start) * size_,
-                     std::span(bytes).subspan(line * run, run));
-        } catch (const NotAtHand&) {
-          missing = std::current_exception();
-        }
-      }
-      if (missing) {
-        std::rethrow_exception(missing);
-      }
+      read_each(bytes.size() / run, [&](std::uint64_t line) {
+        read_bytes(*matrix_, (line * columns_ + start) * size_,
+                   std::span(bytes).subspan(line * run, run));
+      });
       band = std::make_shared<const Bytes>(std::move(bytes));
     }
     return band;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/signal.hpp"
 #include "graph/host.hpp"
 #include "onnx/protos.hpp"
 
@@ -171,10 +172,10 @@ class Reader {
   }
 
   void add_initializers(const GraphProto& proto, Scope& scope) {
-    for (const std::string_view message : proto.initializers) {
-      const Tensor read = tensor(message);
+    read_each(proto.initializers.size(), [&](std::size_t index) {
+      const Tensor read = tensor(proto.initializers[index]);
       define(read.name, scope, read.constant);
-    }
+    });
     for (const std::string_view name : proto.sparse_initializers) {
       define(name, scope);
       lack("sparse weights");

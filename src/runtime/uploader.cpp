@@ -1,6 +1,7 @@
 #include "runtime/uploader.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "graph/constants.hpp"
 
@@ -37,10 +38,15 @@ Task<> Uploader::upload(const graph::Constant& constant, LeasePtr lease) {
     std::span<const std::byte> bytes;
     if (constant.read) {
       piece_.resize(std::max<std::size_t>(piece_.size(), length * size));
+      std::array<bool, shares_at_once> is_read{};
       const Parallel::Job read_share = [&](std::size_t index) {
+        if (is_read[index]) {
+          return;
+        }
         const std::uint64_t at = index * share;
         constant.read((first + at) * size,
                       std::span(piece_).subspan(at * size, std::min(share, length - at) * size));
+        is_read[index] = true;
       };
       parallel.expect_jobs();
       co_await when_at_hand([&] { parallel.for_each((length - 1) / share + 1, read_share); });

@@ -100,6 +100,7 @@ Task<Tensors> take_tensors(ContextPtr context, const Json& described) {
       throw prefixed(fmt::format("tensor {:?}", entry.key()), error);
     }
   }
+  runtime::check_owner(context, tensors);
   co_return tensors;
 }
 

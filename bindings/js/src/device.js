@@ -241,6 +241,10 @@ export const env = {
   },
   /** @type {Record<string, unknown>} */
   wasm: {},
+  /** @type {Record<string, unknown>} */
+  webgl: {},
+  /** @type {Record<string, string>} */
+  versions: {},
   /** @type {string | undefined} */
   logLevel: undefined,
 };

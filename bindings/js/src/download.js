@@ -1,6 +1,7 @@
 import { causeOf, WgkError } from "./error.js";
 import { platform, sourceOf } from "./platform.js";
 
+/** @import { Source, Store, Stored } from "./platform.js" */
 /**
  * @typedef {object} Progress
  * @property {"download" | "upload"} phase From the network, or to the GPU.
@@ -17,95 +18,138 @@ import { platform, sourceOf } from "./platform.js";
 
 export const downloadOptions = ["onProgress", "signal", "cache", "token"];
 
-/** The version that records a 404, so that a model which loaded once loads offline. */
-const absent = "absent";
-
 /** @type {(url: string, cause: string) => WgkError} */
 const failed = (url, cause) => new WgkError("network", `cannot download ${url}: ${cause}`);
 const tryAgain =
   "Check the connection, and that the server allows this origin (CORS), then try again";
 
-/** @param {Response} response */
-function versionOf({ headers }) {
+/** @type {(response: Response, store?: Store | null) => string} Empty if the server tells none. */
+function versionOf({ headers }, store) {
   const stamp = headers.get("etag") || headers.get("last-modified");
-  return stamp ? `${stamp} ${headers.get("content-length") ?? ""}` : "";
+  return stamp && store ? store.shorten(`${stamp} ${headers.get("content-length") ?? ""}`) : "";
+}
+
+/** @type {(url: string, response: Response, version: string, store: Store | null, options: DownloadOptions) => Promise<Source>} */
+async function receive(url, response, version, store, { onProgress, signal }) {
+  const header = (/** @type {string} */ name) => response.headers.get(name);
+  const total = header("content-encoding") ? 0 : Number(header("content-length"));
+  let loaded = 0;
+  const body = (response.body ?? new Blob([]).stream()).pipeThrough(
+    new TransformStream({
+      transform(piece, stream) {
+        stream.enqueue(piece);
+        onProgress?.({ phase: "download", file: url, loaded: (loaded += piece.length), total });
+      },
+    }),
+  );
+  try {
+    if (!store) return sourceOf(await new Response(body).blob());
+    await store.put(url, version, body);
+  } catch (error) {
+    signal?.throwIfAborted();
+    const { name, code } = /** @type {any} */ (error);
+    if (name !== "QuotaExceededError" && !["ENOSPC", "EROFS", "EACCES"].includes(code))
+      throw failed(url, `${causeOf(error)}. ${tryAgain}`);
+  }
+  const stored = await store?.find(url);
+  if (stored?.version === version) return stored.open();
+  throw new WgkError(
+    "limit_exceeded",
+    `the cache has no room for ${url}; free some storage, or pass cache: false`,
+  );
 }
 
 /**
- * A stored copy is used if the server still has that version, or cannot be reached.
- * @param {string} url
- * @param {DownloadOptions} options
- * @param {Record<string, string>} [headers]
- * @returns {Promise<import("./platform.js").Entry | null>}
+ * The downloads of one model. A stored file is used if the server still has its version. If the
+ * server cannot say, all the files must be those that last loaded together.
  */
-export async function locateUrl(url, { onProgress, signal, cache = true }, headers) {
-  const store = cache && url.startsWith("http") ? await platform.store() : null;
-  const kept = await store?.find(url);
-  /** @type {Response} */
-  let response;
-  try {
-    const request = { signal, headers, cache: /** @type {const} */ ("no-store") };
-    // A GET that is cancelled at once has still cost megabytes.
-    if (kept?.version && kept.version !== absent) {
-      const head = await fetch(url, { ...request, method: "HEAD" }).catch(() => null);
-      if (head?.ok && versionOf(head) === kept.version) return kept;
-    }
-    response = await fetch(url, request);
-  } catch (error) {
-    signal?.throwIfAborted();
-    if (kept) return kept.version === absent ? null : kept;
-    throw failed(url, `${causeOf(error)}. ${tryAgain}`);
-  }
-  const header = (/** @type {string} */ name) => response.headers.get(name) ?? "";
-  const leave = () => response.body?.cancel().catch(() => {});
-  // A development server answers for a missing file with its index page.
-  if (response.status === 404 || (response.ok && header("content-type").startsWith("text/html"))) {
-    leave();
-    await store?.put(url, absent, new Blob([]).stream()).catch(() => {});
-    return null;
-  }
-  if (!response.ok) {
-    leave();
-    if (kept && (response.status >= 500 || response.status === 429))
-      return kept.version === absent ? null : kept;
-    const isDenied = [401, 403].includes(response.status);
-    throw failed(
-      url,
-      `HTTP ${response.status}. ${isDenied ? "Check the name, or pass a token that has access" : "Try again later"}`,
-    );
-  }
-  const version = versionOf(response);
-  if (version && kept?.version === version) {
-    leave();
-    return kept;
+export class Downloads {
+  /** @type {Record<string, string | null>} By URL, each file's version, or null for none. */
+  #used = {};
+  /** @type {string | undefined} Where the last whole load's versions are stored. */
+  #key;
+  /** @type {WgkError | undefined} */
+  #outage;
+  #name;
+
+  /**
+   * @param {unknown} model
+   * @param {DownloadOptions} options
+   */
+  constructor(model, options) {
+    this.#name = model instanceof URL || typeof model === "string" ? String(model) : "";
+    this.options = options;
   }
 
-  async function open() {
-    const total = header("content-encoding") ? 0 : Number(header("content-length"));
-    let loaded = 0;
-    const body = (response.body ?? new Blob([]).stream()).pipeThrough(
-      new TransformStream({
-        transform(piece, stream) {
-          stream.enqueue(piece);
-          onProgress?.({ phase: "download", file: url, loaded: (loaded += piece.length), total });
-        },
-      }),
-    );
-    try {
-      if (!store) return sourceOf(await new Response(body).blob());
-      await store.put(url, version, body);
-    } catch (error) {
-      signal?.throwIfAborted();
-      const { name, code } = /** @type {any} */ (error);
-      if (name !== "QuotaExceededError" && !["ENOSPC", "EROFS", "EACCES"].includes(code))
-        throw failed(url, `${causeOf(error)}. ${tryAgain}`);
+  /**
+   * @param {string} url
+   * @param {Record<string, string>} [headers]
+   */
+  async locate(url, headers) {
+    const store =
+      this.options.cache !== false && url.startsWith("http") ? await platform.store() : null;
+    if (store) this.#key ??= `https://wgk.invalid/${encodeURIComponent(`${url} ${this.#name}`)}`;
+    const kept = (await store?.find(url)) ?? null;
+    const answer = await this.#ask(url, headers, store, kept);
+    if (answer instanceof WgkError) this.#outage = answer;
+    const loaded = this.#outage && store ? await this.#lastLoaded(store) : {};
+    const entry = !(answer instanceof WgkError) ? answer : loaded[url] === null ? null : kept;
+    if (url.startsWith("http")) this.#used[url] = entry?.version ?? null;
+    if (
+      this.#outage &&
+      Object.entries(this.#used).some(([file, version]) => loaded[file] !== version)
+    ) {
+      entry?.leave?.();
+      throw this.#outage;
     }
-    const stored = await store?.find(url);
-    if (stored?.version === version) return stored.open();
-    throw new WgkError(
-      "limit_exceeded",
-      `the cache has no room for ${url}; free some storage, or pass cache: false`,
-    );
+    return entry;
   }
-  return { open, leave };
+
+  /** Call it when the model has loaded. */
+  async record() {
+    if (!this.#key) return;
+    const body = new Blob([JSON.stringify(this.#used)]).stream();
+    // Without the record, the model only cannot load offline.
+    await (await platform.store())?.put(this.#key, "", body).catch(() => {});
+  }
+
+  /** @type {(store: Store) => Promise<Record<string, string | null>>} */
+  async #lastLoaded(store) {
+    const source = await (await store.find(this.#key ?? ""))?.open();
+    if (!source) return {};
+    const bytes = await source.read(0, source.size).finally(source.close);
+    return JSON.parse(new TextDecoder().decode(bytes));
+  }
+
+  /**
+   * Gives an error, and does not throw it, if the server is out of order.
+   * @param {string} url
+   * @param {Record<string, string> | undefined} headers
+   * @param {Store | null} store
+   * @param {Stored | null} kept
+   * @returns {Promise<Stored | WgkError | null>}
+   */
+  async #ask(url, headers, store, kept) {
+    const { signal } = this.options;
+    const request = { signal, headers, cache: /** @type {const} */ ("no-store") };
+    // A GET that is cancelled at once has still cost megabytes.
+    const head = kept && (await fetch(url, { ...request, method: "HEAD" }).catch(() => null));
+    if (head?.ok && versionOf(head, store) === kept?.version) return kept;
+    const response = await fetch(url, request).catch((error) => {
+      signal?.throwIfAborted();
+      return failed(url, `${causeOf(error)}. ${tryAgain}`);
+    });
+    if (response instanceof WgkError) return response;
+    const { ok, status } = response;
+    const leave = () => response.body?.cancel().catch(() => {});
+    // A development server answers for a missing file with its index page.
+    const isFile = ok && !response.headers.get("content-type")?.startsWith("text/html");
+    const version = versionOf(response, store) || String(Math.random());
+    if (isFile && version !== kept?.version)
+      return { version, leave, open: () => receive(url, response, version, store, this.options) };
+    leave();
+    if (ok || status === 404) return isFile ? kept : null;
+    if (status >= 500 || status === 429) return failed(url, `HTTP ${status}. Try again later`);
+    throw failed(url, `HTTP ${status}. Check the name, or pass a token that has access`);
+  }
 }

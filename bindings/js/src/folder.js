@@ -24,8 +24,8 @@ export class Folder {
   confined = new Map();
   /** @type {Chunk[]} */
   #chunks = [];
-  /** @type {(() => Promise<unknown>)[]} */
-  #wanted = [];
+  /** @type {Map<string, () => Promise<unknown>>} */
+  #wanted = new Map();
   /** @type {Promise<unknown> | undefined} */
   #fetching;
   #locate;
@@ -60,9 +60,12 @@ export class Folder {
     return new TextDecoder("utf-8", { ignoreBOM: true }).decode(await source.read(0, source.size));
   }
 
-  /** @param {() => Promise<unknown>} job */
-  #want(job) {
-    this.#wanted.push(job);
+  /**
+   * @param {string} key One attempt may miss the same thing many times.
+   * @param {() => Promise<unknown>} job
+   */
+  #want(key, job) {
+    this.#wanted.set(key, job);
     return notAtHand;
   }
 
@@ -70,12 +73,12 @@ export class Folder {
   has(name) {
     return this.#entries.has(name)
       ? Number(this.#entries.get(name) !== null)
-      : this.#want(() => this.#entry(name));
+      : this.#want(`has ${name}`, () => this.#entry(name));
   }
 
   /** @param {string} name */
   size(name) {
-    return this.#sources.get(name)?.size ?? this.#want(() => this.#open(name));
+    return this.#sources.get(name)?.size ?? this.#want(`open ${name}`, () => this.#open(name));
   }
 
   /**
@@ -94,9 +97,9 @@ export class Folder {
       into.set(chunk.bytes.subarray(start - chunk.start, end - chunk.start));
       return 0;
     }
-    const ahead = this.#wanted.length > 0 ? 0 : into.length > smallRead ? largeRead : smallRead;
+    const ahead = this.#wanted.size > 0 ? 0 : into.length > smallRead ? largeRead : smallRead;
     const last = Math.max(end, Math.min(start + ahead, source.size));
-    return this.#want(async () => {
+    return this.#want(`${start} ${last} ${name}`, async () => {
       try {
         const bytes = await source.read(start, last);
         if (bytes.length < last - start) throw new Error("it is cut short");
@@ -116,7 +119,9 @@ export class Folder {
       this.#fetching = undefined;
       this.#chunks = this.#chunks.filter((chunk) => chunk.isUsed);
       for (const chunk of this.#chunks) chunk.isUsed = false;
-      return Promise.all(this.#wanted.splice(0).map((job) => job()));
+      const jobs = [...this.#wanted.values()];
+      this.#wanted.clear();
+      return Promise.all(jobs.map((job) => job()));
     }));
   }
 

@@ -4,3 +4,5 @@ export { getKernel, listOperators } from "./kernel.js";
 export { LanguageModel } from "./language-model.js";
 export { InferenceSession } from "./session.js";
 export { Tensor } from "./tensor.js";
+// For `import ort from`.
+export * as default from "./index.js";

@@ -1,5 +1,5 @@
 import { contextOf } from "./device.js";
-import { downloadOptions } from "./download.js";
+import { downloadOptions, Downloads } from "./download.js";
 import { checkOptions, invalid, WgkError } from "./error.js";
 import { Folder } from "./folder.js";
 import { hubName, onHub, placeOfFolder } from "./locations.js";
@@ -46,9 +46,10 @@ async function packedFiles(name, options) {
       `only ${trustedOrganisation} is trusted to run shaders; to trust ${name}, pass trustRemoteCode`,
     );
   }
+  const downloads = new Downloads(name, options);
   const { locate, path } = repository
-    ? { locate: onHub(`kernels/${repository}`, revision, options), path: "" }
-    : placeOfFolder(name, options);
+    ? { locate: onHub(`kernels/${repository}`, revision, downloads), path: "" }
+    : placeOfFolder(name, downloads);
   const folder = new Folder(locate);
   const base = `${path.replace(/\/?(build\/webgpu\/?)?$/, "")}/build/webgpu/`.replace(
     /^\/(?=build)/,
@@ -62,6 +63,7 @@ async function packedFiles(name, options) {
     const texts = await Promise.all(
       names.map(async (file) => [file, await folder.text(base + file)]),
     );
+    await downloads.record();
     return { ...Object.fromEntries(texts), "metadata.json": metadata };
   } catch (error) {
     throw error instanceof SyntaxError
@@ -105,19 +107,17 @@ export async function getKernel(name, options = {}) {
     const shaped = Object.entries(outputs).filter(([, tensor]) => tensor.shape);
     const wanted = Object.keys(outputs).filter((key) => !outputs[key].shape);
     const scalars = Object.fromEntries(given.filter(([, value]) => typeof value !== "object"));
-    const context = await contextOf(options.device);
-    const replies = await context.ask({
+    const request = {
       verb: "call",
       handle,
       options: { attrs, variant, tunables, args: { ...scalars, ...args }, wanted },
-      inputs: describeAll(
-        context,
-        given.filter(([, value]) => typeof value === "object"),
-      ),
-      outputs: describeAll(context, shaped, true),
+      inputs: describeAll(given.filter(([, value]) => typeof value === "object")),
+      outputs: describeAll(shaped, true),
 
       stays: output === "gpu" || [],
-    });
+    };
+    const context = await contextOf(options.device);
+    const replies = await context.ask(request);
     return { .../** @type {any} */ (outputs), ...receiveAll(context, replies) };
   };
   forgotten.register(kernel, handle);

@@ -1,5 +1,5 @@
 import { contextOf } from "./device.js";
-import { downloadOptions } from "./download.js";
+import { downloadOptions, Downloads } from "./download.js";
 import { checkOptions, invalid } from "./error.js";
 import { Folder } from "./folder.js";
 import { placeOfFolder } from "./locations.js";
@@ -37,6 +37,8 @@ export class LanguageModel {
   #context;
   #folder;
   #handle;
+  /** @type {Set<number>} Each holds the weights, even if its iterator is never used again. */
+  #generations = new Set();
 
   /**
    * @private
@@ -62,9 +64,11 @@ export class LanguageModel {
     checkOptions(options, ["weights", "context", "chunk", "device", ...downloadOptions]);
     const { weights, context: length, chunk, signal, onProgress } = options;
     const settings = { weights, context: length, chunk };
-    const { locate, path } = placeOfFolder(model, options);
+    const downloads = new Downloads(model, options);
+    const { locate, path } = placeOfFolder(model, downloads);
     const context = await contextOf(options.device);
     const folder = new Folder(locate);
+    const failure = new AbortController();
     let read;
     try {
       read = await context.askAside(
@@ -77,13 +81,19 @@ export class LanguageModel {
         signal,
       );
       /** @type {(loaded: number, total: number) => void} */
-      const listener = (loaded, total) =>
-        onProgress?.({ phase: "upload", file: "", loaded, total });
+      const listener = (loaded, total) => {
+        try {
+          onProgress?.({ phase: "upload", file: "", loaded, total });
+        } catch (error) {
+          failure.abort(error);
+        }
+      };
       await context.ask(
         { verb: "loadDecoder", handle: read.handle, listener: new Lent(listener) },
-        signal,
+        AbortSignal.any([failure.signal, ...(signal ? [signal] : [])]),
       );
       folder.settle();
+      await downloads.record();
       return new LanguageModel(context, folder, read);
     } catch (error) {
       if (read) await context.release(read.handle);
@@ -128,6 +138,7 @@ export class LanguageModel {
       },
       signal,
     );
+    this.#generations.add(handle);
     try {
       const request = { verb: "nextToken", handle, model: this.#handle };
       // Abandoning work loses the cache, which only the wait for a prompt is worth.
@@ -136,12 +147,14 @@ export class LanguageModel {
         yield next;
       }
     } finally {
+      this.#generations.delete(handle);
       await context.drop(handle);
       this.#folder.settle();
     }
   }
 
   async release() {
+    for (const handle of this.#generations) this.#context.drop(handle);
     await this.#context.release(this.#handle);
     await this.#folder.close();
   }

@@ -11,6 +11,7 @@ import { causeOf, WgkError } from "./error.js";
 import { platform } from "./platform.js";
 
 export * from "./index.js";
+export { default } from "./index.js";
 
 /** @param {string} path */
 async function openFile(path) {
@@ -51,29 +52,29 @@ platform.disk = (location) => {
   return { path: path.replaceAll(sep, "/"), exists: existsSync(path), locate };
 };
 
+/** @param {string} text */
+const hashOf = (text) => createHash("sha256").update(text).digest("hex");
+
 // A folder for each URL holds one file, whose name is its version.
 platform.store = async () => {
   const root = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "wgk", "downloads-v1");
-  const folderOf = (/** @type {string} */ url) =>
-    join(root, createHash("sha256").update(url).digest("hex"));
+  const folderOf = (/** @type {string} */ url) => join(root, hashOf(url));
   const versionsIn = async (/** @type {string} */ folder) =>
     (await fs.readdir(folder).catch(() => [])).filter((name) => name.startsWith("="));
   return {
+    shorten: hashOf,
     find: async (url) => {
       const [name] = await versionsIn(folderOf(url));
       return name
         ? {
-            version: Buffer.from(name.slice(1), "base64url").toString(),
+            version: name.slice(1),
             open: () => openFile(join(folderOf(url), name)),
           }
         : null;
     },
     put: async (url, version, body) => {
       const folder = folderOf(url);
-      const [staged, name] = [
-        join(folder, randomUUID()),
-        `=${Buffer.from(version).toString("base64url")}`,
-      ];
+      const [staged, name] = [join(folder, randomUUID()), `=${version}`];
       await fs.mkdir(folder, { recursive: true });
       try {
         await fs.writeFile(staged, /** @type {any} */ (body));

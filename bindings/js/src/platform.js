@@ -10,8 +10,10 @@ import { WgkError } from "./error.js";
  * @typedef {{ open: () => Promise<Source>, leave?: () => unknown }} Entry A file that exists.
  * @typedef {(name: string, within?: string) => Promise<Entry | null>} Locate
  *
+ * @typedef {Entry & { version: string }} Stored
  * @typedef {object} Store Downloads, by URL.
- * @property {(url: string) => Promise<(Entry & { version: string }) | null>} find
+ * @property {(url: string) => Promise<Stored | null>} find
+ * @property {(version: string) => string} shorten
  * @property {(url: string, version: string, body: ReadableStream<Uint8Array>) => Promise<unknown>} put
  */
 
@@ -57,6 +59,7 @@ export const platform = {
       .catch(() => null);
     return (
       cache && {
+        shorten: (version) => version,
         find: async (url) => {
           const kept = await cache.match(url);
           return kept

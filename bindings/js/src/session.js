@@ -1,4 +1,5 @@
 import { contextOf } from "./device.js";
+import { Downloads } from "./download.js";
 import { invalid } from "./error.js";
 import { Folder } from "./folder.js";
 import { placeOfFile } from "./locations.js";
@@ -27,19 +28,20 @@ import { describeAll, receiveAll } from "./tensor.js";
  * @param {SessionOptions} options
  */
 function folderOf(model, options) {
-  const { locate, path } = placeOfFile(model, options);
+  const downloads = new Downloads(model, options);
+  const { locate, path } = placeOfFile(model, downloads);
   const beside = path.replace(/[^/]*$/, "");
   const given = new Map(
     (options.externalData ?? []).map((file) => {
       const { path: name, data } = typeof file === "string" ? { path: file, data: file } : file;
-      return [beside + name.replace(/^\.\//, ""), placeOfFile(data, options)];
+      return [beside + name.replace(/^\.\//, ""), placeOfFile(data, downloads)];
     }),
   );
   const folder = new Folder((name, within) => {
     const place = given.get(name);
     return place ? place.locate(place.path) : locate(name, within);
   });
-  return { folder, path };
+  return { folder, path, downloads };
 }
 
 /** An ONNX model on a device, as onnxruntime-web's. */
@@ -92,7 +94,13 @@ export class InferenceSession {
         rest[0],
       );
     }
-    const { folder, path } = folderOf(model, options);
+    const locations = options.preferredOutputLocation ?? "cpu";
+    const unknown = (typeof locations === "object" ? Object.values(locations) : [locations]).find(
+      (it) => !["cpu", "cpu-pinned", "gpu-buffer"].includes(it),
+    );
+    if (unknown)
+      throw invalid(`preferredOutputLocation must be "cpu" or "gpu-buffer", not ${unknown}`);
+    const { folder, path, downloads } = folderOf(model, options);
     try {
       const context = await contextOf(
         options.device ??
@@ -103,7 +111,8 @@ export class InferenceSession {
         options.signal,
       );
       folder.settle();
-      return new InferenceSession(context, folder, read, options.preferredOutputLocation);
+      await downloads.record();
+      return new InferenceSession(context, folder, read, locations);
     } catch (error) {
       await folder.close();
       throw error;
@@ -111,7 +120,6 @@ export class InferenceSession {
   }
 
   /**
-   * Leave the inputs unchanged until it has settled.
    * @param {Record<string, Tensor>} feeds
    * @param {readonly string[] | Record<string, any>} [fetches] The outputs to give; by default all.
    * @param {object} [_options] onnxruntime-web's, which have no effect.
@@ -135,9 +143,8 @@ export class InferenceSession {
       .ask({
         verb: "run",
         handle: this.#handle,
-        inputs: describeAll(context, Object.entries(feeds)),
+        inputs: describeAll(Object.entries(feeds)),
         into: describeAll(
-          context,
           resident.map((name) => [name, into[name]]),
           true,
         ),

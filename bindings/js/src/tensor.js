@@ -78,6 +78,12 @@ function fromValues(type, values) {
   return type.endsWith("64") ? Class.from(values, BigInt) : Class.from(values);
 }
 
+/** @param {DataType} type onnxruntime-web packs narrow integers, and nothing would tell its layout from wgk's. */
+function checkWidth(type) {
+  if (arrayFor(type).BYTES_PER_ELEMENT < 4 && !type.includes("float"))
+    throw invalid(`wgk holds ${type} a word each; pass it as CPU data`);
+}
+
 /**
  * @typedef {{ context: Context, handle: number }} Own Of a tensor that wgk made.
  * @typedef {object} Resident
@@ -97,8 +103,8 @@ const forgotten = new FinalizationRegistry(({ context, handle }) => context.drop
 
 /** As onnxruntime-web's. It also answers to the names of `@huggingface/kernels`. */
 export class Tensor {
-  /** @type {Data | undefined} */
-  #data;
+  /** @type {Data | undefined} Public, as in onnxruntime-web, so that `postMessage` carries it. */
+  cpuData;
 
   /**
    * `new Tensor(type, data, dims?)` or `new Tensor(typedArray, dims?)`.
@@ -118,10 +124,10 @@ export class Tensor {
           ];
     /** @type {DataType} */
     this.type = name;
-    this.#data = Array.isArray(values) ? fromValues(name, values) : values;
+    this.cpuData = Array.isArray(values) ? fromValues(name, values) : values;
     /** @type {readonly number[]} */
     this.dims = shape ?? [values?.length ?? 0];
-    checkData(name, this.#data, this.dims);
+    checkData(name, this.cpuData, this.dims);
   }
 
   /**
@@ -130,10 +136,8 @@ export class Tensor {
    * @param {{ dataType?: DataType, dims: readonly number[], download?: () => Promise<Data>, dispose?: () => void }} options
    */
   static fromGpuBuffer(buffer, { dataType = "float32", dims, download, dispose }) {
+    checkWidth(dataType);
     const width = arrayFor(dataType).BYTES_PER_ELEMENT;
-    // onnxruntime-web packs these, and nothing would tell its layout from wgk's.
-    if (width < 4 && !dataType.includes("float"))
-      throw invalid(`wgk holds ${dataType} a word each; pass it as CPU data`);
     return Tensor.onDevice(dataType, dims, {
       buffer,
       byteOffset: 0,
@@ -152,7 +156,7 @@ export class Tensor {
    */
   static onDevice(type, dims, resident) {
     const tensor = new Tensor(type, new (arrayFor(type))());
-    [tensor.dims, tensor.#data] = [dims, undefined];
+    [tensor.dims, tensor.cpuData] = [dims, undefined];
     residents.set(tensor, resident);
     if (resident.own) forgotten.register(tensor, resident.own, tensor);
     return tensor;
@@ -164,11 +168,11 @@ export class Tensor {
 
   /** @returns {"cpu" | "gpu-buffer" | "none"} */
   get location() {
-    return residents.has(this) ? "gpu-buffer" : this.#data ? "cpu" : "none";
+    return this.cpuData ? "cpu" : residents.has(this) ? "gpu-buffer" : "none";
   }
 
   get data() {
-    if (this.#data) return this.#data;
+    if (this.cpuData) return this.cpuData;
     throw invalid(
       this.destroyed ? "the tensor is disposed" : "the tensor is on the GPU; await its getData()",
     );
@@ -185,26 +189,36 @@ export class Tensor {
     );
   }
 
-  /** @param {boolean} [releaseData] Frees the GPU's copy. */
+  /**
+   * From then on it is a CPU tensor.
+   * @param {boolean} [releaseData] Frees the GPU's copy now, and not at `dispose`.
+   */
   async getData(releaseData) {
     const resident = residents.get(this);
-    if (!resident) return this.data;
+    if (!resident || this.cpuData) return this.data;
     if (!resident.download) throw invalid("the tensor was made with no download function");
     const data = await resident.download();
     if (releaseData) this.dispose();
-    return (this.#data = data);
+    return (this.cpuData = data);
   }
 
-  /** @param {readonly number[]} dims */
+  /**
+   * @param {readonly number[]} dims
+   * @returns {Tensor}
+   */
   reshape(dims) {
-    return new Tensor(this.type, this.data, dims);
+    const resident = this.cpuData ? undefined : residents.get(this);
+    if (!resident || resident.download || resident.dispose)
+      return new Tensor(this.type, this.data, dims);
+    if (countOf(dims) !== this.size) throw invalid(`cannot reshape [${this.dims}] to [${dims}]`);
+    return Tensor.onDevice(this.type, dims, resident);
   }
 
   dispose() {
     const resident = residents.get(this);
     residents.delete(this);
     forgotten.unregister(this);
-    this.#data = undefined;
+    this.cpuData = undefined;
     resident?.own?.context.drop(resident.own.handle);
     resident?.dispose?.();
   }
@@ -216,7 +230,7 @@ export class Tensor {
     return this.type;
   }
   get buffer() {
-    return residents.has(this) ? this.gpuBuffer : undefined;
+    return this.location === "gpu-buffer" ? this.gpuBuffer : undefined;
   }
   get byteOffset() {
     return residents.get(this)?.byteOffset;
@@ -238,20 +252,20 @@ export class Tensor {
 
 /**
  * A tensor as a request describes it. Other libraries' tensors do too.
- * @param {Context} context
  * @param {any} tensor
  * @param {boolean} isOutput Then a shape and a type are enough.
  */
-function describe(context, tensor, isOutput) {
+function describe(tensor, isOutput) {
   if (Object(tensor) !== tensor) throw invalid(`it is ${tensor}, not a tensor`);
-  const { own } = residents.get(tensor) ?? {};
-  const shape = tensor.dims ?? tensor.shape;
-  if (own && own.context !== context) throw invalid("it is on another device");
-  countOf(shape);
+  const own = tensor.cpuData ? undefined : residents.get(tensor)?.own;
+  const stated = tensor.dims ?? tensor.shape;
+  countOf(stated);
+  const shape = [...stated];
   if (own) return { handle: own.handle, shape };
   const dtype = tensor.type ?? tensor.dtype;
   const buffer = tensor.location === "gpu-buffer" ? tensor.gpuBuffer : tensor.buffer;
   if (buffer) {
+    if (tensor.location) checkWidth(dtype);
     if (!("mapState" in Object(buffer))) throw invalid("its buffer is no GPUBuffer");
     return {
       dtype: dtype ?? "float32",
@@ -267,22 +281,20 @@ function describe(context, tensor, isOutput) {
   const { data } = tensor;
   const type = dtype ?? typeOf(data, "float16");
   checkData(type, data, shape);
+  // A copy, as the request may wait its turn while the caller reuses the array.
   return {
     dtype: type,
     shape,
-    bytes: new Lent(new Uint8Array(data.buffer, data.byteOffset, data.byteLength)),
+    bytes: new Lent(new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice()),
   };
 }
 
-/**
- * @param {Context} context
- * @param {[string, unknown][]} tensors
- */
-export function describeAll(context, tensors, areOutputs = false) {
+/** @param {[string, unknown][]} tensors */
+export function describeAll(tensors, areOutputs = false) {
   return Object.fromEntries(
     tensors.map(([name, tensor]) => {
       try {
-        return [name, describe(context, tensor, areOutputs)];
+        return [name, describe(tensor, areOutputs)];
       } catch (error) {
         throw invalid(`tensor "${name}": ${/** @type {Error} */ (error).message}`);
       }

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { after, test } from "node:test";
 
 import { env, InferenceSession, LanguageModel } from "../../../bindings/js/src/node.js";
-import { llamaFiles, onnxModel } from "../models.mjs";
+import { llamaFiles, noise, onnxModel } from "../models.mjs";
 import { temporaryFolder } from "../support.mjs";
 
 process.env.XDG_CACHE_HOME = temporaryFolder();
@@ -15,10 +15,12 @@ let fault;
 const server = createServer(({ url, headers }, response) => {
   const body = files[url];
   tokens.push(headers.authorization);
+  if (fault === url) return response.writeHead(503).end();
+  if (fault === "portal") return response.writeHead(200, { "content-type": "text/html" }).end();
   if (fault === "down") return response.destroy();
   if (!body || typeof fault === "number") return response.writeHead(fault ?? 404).end();
   response.writeHead(200, {
-    etag: createHash("md5").update(body).digest("hex"),
+    etag: createHash("md5").update(body).digest("hex").repeat(9),
     "content-length": body.length,
   });
   if (fault === "cut") response.write(body.subarray(0, 9), () => response.destroy());
@@ -91,4 +93,53 @@ test("a Hub name finds its files, and only it gets the token", async () => {
   assert.deepEqual(new Set(tokens), new Set([undefined]));
   fault = "down";
   await open("org/tiny@v2").finally(() => (fault = undefined));
+});
+
+const scalar = (op, shape, data) =>
+  onnxModel({
+    inputs: {},
+    outputs: { y: ["float32", shape] },
+    nodes: [[op, ["w"], ["y"]]],
+    weights: { w: [shape, data] },
+  });
+
+test("files of two versions are never mixed, and a sign-in page costs nothing", async () => {
+  const publish = (op, value) =>
+    Object.assign(files, {
+      "/d/m.onnx": scalar(op, [], "w"),
+      "/d/w": Buffer.from(Float32Array.of(value).buffer),
+    });
+  const during = (kind) => ((fault = kind), load("/d/m.onnx").finally(() => (fault = undefined)));
+  publish("Neg", 4);
+  assert.deepEqual(await during(undefined), [-4, true]);
+  await assert.rejects(during("portal"), /no file/);
+  assert.deepEqual(
+    [await during("/d/w"), await during("down")],
+    [
+      [-4, false],
+      [-4, false],
+    ],
+  );
+  publish("Sqrt", 9);
+  for (const kind of ["/d/w", "down"]) await assert.rejects(during(kind), { code: "network" });
+  assert.deepEqual(
+    [await during(undefined), await during("down")],
+    [
+      [3, true],
+      [3, false],
+    ],
+  );
+});
+
+test("any URL may hold a model with large weights", async () => {
+  for (const path of [
+    "/?id=1",
+    "/api/model/?id=1",
+    "/a//m.onnx?id=1",
+    "/100%.onnx",
+    "/%C3%A9+a&b%2Fc.onnx",
+  ]) {
+    files[path] = scalar("Neg", [20_000], noise(20_000));
+    assert.deepEqual(await load(path), [-noise(1)[0], true]);
+  }
 });

@@ -90,7 +90,12 @@ test("weights pass through the module in pieces, and a load can be aborted", asy
     onProgress: (progress) => seen.push(progress),
   });
   assert(seen.length > 10 && seen.at(-1).loaded === seen.at(-1).total && seen[0].total > 120e6);
+  await model.generate([1]).next();
   await model.release();
+  await assert.rejects(
+    LanguageModel.create(files, { onProgress: () => assert.fail("mine") }),
+    /mine/,
+  );
   const after = await inspect();
   assert(after.wasmBytes < 40e6, `${after.wasmBytes} bytes`);
   assert(after.liveBytes <= before.liveBytes);

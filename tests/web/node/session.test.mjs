@@ -115,6 +115,9 @@ test("tensors stay in GPU buffers, wgk's or the caller's", async () => {
   );
   await session.run({ x: Tensor.fromGpuBuffer(first.y.gpuBuffer, { dims }) }, { y: own });
   const third = await session.run({ x: own });
+  const { y: edited } = await session.run({ x });
+  (await edited.getData()).set(x.data);
+  assertClose(await (await session.run({ x: edited })).y.getData(), y);
   await session.release();
   assertClose(await third.y.getData(true), times(times(y)));
   assert.equal(third.y.location, "cpu");
@@ -164,9 +167,10 @@ test("bad input is refused by name, and the session goes on", async () => {
 test("runs that overlap each get their own result", async () => {
   const session = await InferenceSession.create(model);
   const rows = [1, 2, 3, 4].map((seed) => noise(width, seed));
-  const results = await Promise.all(
-    rows.map((row) => session.run({ x: new Tensor(row, [1, width]) })),
-  );
+  const reused = new Tensor(new Float32Array(width), [1, width]);
+  const runs = rows.map((row) => (reused.data.set(row), session.run({ x: reused })));
+  assert.deepEqual(structuredClone(reused, { transfer: [reused.data.buffer] }).cpuData, rows[3]);
+  const results = await Promise.all(runs);
   rows.forEach((row, i) => assertClose(results[i].y.data, times(row)));
 });
 
