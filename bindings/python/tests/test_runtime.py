@@ -128,6 +128,8 @@ def test_error_codes_are_those_of_the_header():
 def test_the_shipped_stub_has_the_extension_s_names():
     def check(node, real):
         stated = {child.name: child for child in node.body if hasattr(child, "name")}
+        if isinstance(node, ast.ClassDef):
+            stated |= {it.target.id: it for it in node.body if isinstance(it, ast.AnnAssign)}
         assert stated.keys() - {"__init__"} == {name for name in dir(real) if name[0] != "_"}
         for name, child in stated.items():
             if isinstance(child, ast.ClassDef):
