@@ -3,7 +3,7 @@ import { env } from "wgk";
 import { inFolder, onHub } from "./model-files.js";
 
 /** @import { ModelFiles } from "./model-files.js" */
-/** @typedef {{ signal: AbortSignal, onProgress: import("./panel.js").Panel["showProgress"] }} Loading */
+/** @typedef {{ signal: AbortSignal, cache?: boolean, onProgress: import("./panel.js").Panel["showProgress"] }} Loading */
 
 /**
  * Follows a panel's model fields. The result gives the chosen model, which it loads when first asked.
@@ -37,7 +37,13 @@ export function modelChoice(panel, load) {
     panel.say(`Loading ${files.title}…`);
     await loaded?.model.release();
     loaded = undefined;
-    const model = await load(files, { signal, onProgress: (it) => panel.showProgress(it) });
+    /** @type {Loading} */
+    const loading = { signal, onProgress: (it) => panel.showProgress(it) };
+    const model = await load(files, loading).catch((error) => {
+      // A private window's cache has no room for a model.
+      if (error.code !== "limit_exceeded") throw error;
+      return load(files, { ...loading, cache: false });
+    });
     loaded = { files, device, model };
     return model;
   };

@@ -1,5 +1,7 @@
 #include "wgk/language_model.hpp"
 
+#include <algorithm>
+
 #include "api/blocking.hpp"
 #include "api/internal.hpp"
 #include "core/elements.hpp"

@@ -1,5 +1,6 @@
 #include "decoder/files.hpp"
 
+#include <algorithm>
 #include <fstream>
 #include <set>
 

@@ -1,5 +1,6 @@
 #include "decoder/projections.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "graph/constants.hpp"

@@ -34,29 +34,38 @@ async function receive(url, response, version, store, { onProgress, signal }) {
   const header = (/** @type {string} */ name) => response.headers.get(name);
   const total = header("content-encoding") ? 0 : Number(header("content-length"));
   let loaded = 0;
-  const body = (response.body ?? new Blob([]).stream()).pipeThrough(
-    new TransformStream({
-      transform(piece, stream) {
-        stream.enqueue(piece);
-        onProgress?.({ phase: "download", file: url, loaded: (loaded += piece.length), total });
-      },
-    }),
-  );
+  const reader = (response.body ?? new Blob([]).stream()).getReader();
+  /** A store's own errors do not tell whether it or the stream has failed. */
+  let cause;
+  const body = new ReadableStream({
+    async pull(stream) {
+      try {
+        const { value } = await reader.read().catch((error) => {
+          throw failed(url, `${causeOf(error)}. ${tryAgain}`);
+        });
+        if (!value) return stream.close();
+        onProgress?.({ phase: "download", file: url, loaded: (loaded += value.length), total });
+        stream.enqueue(value);
+      } catch (error) {
+        throw (cause = error);
+      }
+    },
+    cancel: () => reader.cancel(),
+  });
   try {
     if (!store) return sourceOf(await new Response(body).blob());
     await store.put(url, version, body);
+    const stored = await store.find(url);
+    if (stored?.version !== version) throw new Error("it was evicted");
+    return await stored.open();
   } catch (error) {
     signal?.throwIfAborted();
-    const { name, code } = /** @type {any} */ (error);
-    if (name !== "QuotaExceededError" && !["ENOSPC", "EROFS", "EACCES"].includes(code))
-      throw failed(url, `${causeOf(error)}. ${tryAgain}`);
+    const advice = store ? "free some storage, or pass cache: false" : "use the cache";
+    throw (
+      cause ??
+      new WgkError("limit_exceeded", `there is no room for ${url} (${causeOf(error)}); ${advice}`)
+    );
   }
-  const stored = await store?.find(url);
-  if (stored?.version === version) return stored.open();
-  throw new WgkError(
-    "limit_exceeded",
-    `the cache has no room for ${url}; free some storage, or pass cache: false`,
-  );
 }
 
 /**
