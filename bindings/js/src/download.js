@@ -35,7 +35,7 @@ async function receive(url, response, version, store, { onProgress, signal }) {
   const total = header("content-encoding") ? 0 : Number(header("content-length"));
   let loaded = 0;
   const reader = (response.body ?? new Blob([]).stream()).getReader();
-  /** A store's own errors do not tell whether it or the stream has failed. */
+  /** @type {unknown} A store's own errors do not tell whether it or the stream has failed. */
   let cause;
   const body = new ReadableStream({
     async pull(stream) {
