@@ -11,9 +11,11 @@ namespace wgk {
 
 // WebAssembly has no _Float16.
 inline float to_float(Float16 value) {
-  const std::uint32_t moved = (value.bits & 0x7FFFU) << 13U;
-  const float size = moved >= 0x7C00U << 13U ? std::bit_cast<float>(moved | 0x7F800000U)
-                                             : std::bit_cast<float>(moved) * 0x1p112F;
+  const std::uint32_t bits = value.bits & 0x7FFFU;
+  const std::uint32_t rebias = bits >= 0x7C00U ? 224 : 112;
+  // No subnormal float takes part, since a process may be set to flush those.
+  const float size = bits < 0x400U ? static_cast<float>(bits) * 0x1p-24F
+                                   : std::bit_cast<float>((bits << 13U) + (rebias << 23U));
   return value.bits > 0x7FFFU ? -size : size;
 }
 
