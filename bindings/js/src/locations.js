@@ -38,7 +38,7 @@ export function onHub(repository, revision, downloads) {
  * @param {Record<string, Bytes | string>} files
  * @returns {Locate}
  */
-export function inMemory(files) {
+function inMemory(files) {
   // Copies, since weights are read later and the caller may reuse an array.
   const blobs = new Map(
     Object.entries(files).map(([name, bytes]) => {
@@ -60,7 +60,7 @@ export function inMemory(files) {
  * @param {boolean} isFile Then a Hub name needs its path.
  * @returns {Place}
  */
-export function placeOf(location, downloads, isFile) {
+function placeOf(location, downloads, isFile) {
   const [, repository, revision = "main", inner] = hubName.exec(String(location)) ?? [];
   const local = platform.disk?.(location);
   if (repository && (inner || !isFile) && !local?.exists)
