@@ -13,10 +13,14 @@ namespace {
 Rule rule_for(const Node& node) {
   static const Rules rules = [] {
     Rules all;
-    for (Rules more : {shape_rules(), index_rules(), math_rules(), attention_rules(), cache_rules(),
-                       matrix_rules(), microsoft_rules(), sampling_rules()}) {
-      all.merge(more);
-    }
+    all.merge(attention_rules());
+    all.merge(cache_rules());
+    all.merge(index_rules());
+    all.merge(math_rules());
+    all.merge(matrix_rules());
+    all.merge(microsoft_rules());
+    all.merge(sampling_rules());
+    all.merge(shape_rules());
     return all;
   }();
   const auto found = rules.find(qualified_name(node));

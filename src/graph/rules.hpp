@@ -4,7 +4,7 @@
 #include <set>
 #include <string_view>
 
-#include "graph/builder.hpp"
+#include "graph/term.hpp"
 
 // What each of ONNX's operators means, in the builder's terms. An operator with no rule is a call
 // of its package, whose manifest then gives the shapes.
@@ -24,6 +24,7 @@ class NodeView {
   [[nodiscard]] bool has(std::size_t input) const { return input < inputs.size() && inputs[input]; }
   /// Throws if it is left out.
   [[nodiscard]] const Ref& operator[](std::size_t input) const;
+  [[nodiscard]] Term term(std::size_t input) const { return {builder, (*this)[input]}; }
   [[nodiscard]] const Ref& known(std::size_t input) const;
   [[nodiscard]] Ints integers(std::size_t input) const;
   /// The one element of an input.
@@ -62,14 +63,14 @@ using Rule = Refs (*)(NodeView&);
 /// By `qualified_name`.
 using Rules = std::map<std::string_view, Rule>;
 
-Rules shape_rules();
-Rules index_rules();
-Rules math_rules();
 Rules attention_rules();
 Rules cache_rules();
+Rules index_rules();
+Rules math_rules();
 Rules matrix_rules();
 Rules microsoft_rules();
 Rules sampling_rules();
+Rules shape_rules();
 
 /// The node's package, given these inputs, its other attributes, and `settings`.
 Refs call_package(NodeView& node, const Refs& inputs, Values settings = {});
