@@ -80,9 +80,9 @@ Term iota(Builder& builder, std::int64_t count, DType dtype) {
     return {builder, builder.integers(counting(static_cast<std::size_t>(count)), {count}, dtype)};
   }
   const auto number = [&](std::int64_t n) { return builder.integers({n}, {}, DType::int32); };
-  const Ref whole =
-      builder.call(builder.packages().get("ai.onnx", "Range"), {number(0), number(count), number(1)},
-                   {}, {TensorType{DType::int32, {count}}})[0];
+  const Ref whole = builder.call(builder.packages().get("ai.onnx", "Range"),
+                                 {number(0), number(count), number(1)}, {},
+                                 {TensorType{DType::int32, {count}}})[0];
   return Term(builder, whole).to(dtype);
 }
 
