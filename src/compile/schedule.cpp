@@ -192,6 +192,7 @@ class Scheduler {
     const Op& op = *call.op;
     const Kernel& kernel = call.kernel;
     Schedule::Step step{op.node, kernel.summary, kernel.package->id(), call.plan};
+    step.times = op.times;
     for (const plan::Port& port : step.plan->ports) {
       const Ref& ref =
           std::ranges::find(kernel.tensors, port.name, &std::pair<std::string, Ref>::first)->second;

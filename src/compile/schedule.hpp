@@ -49,6 +49,7 @@ struct Schedule {
     std::shared_ptr<plan::Plan> plan;
     std::vector<Place> ports;
     std::vector<Place> scratch;
+    std::size_t times = 1;  ///< How often its dispatches are repeated.
   };
 
   std::vector<Value> values;

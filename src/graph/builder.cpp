@@ -344,13 +344,13 @@ Ref Builder::product(const Ref& a, const Ref& b, DType dtype) {
 }
 
 Refs Builder::call(const PackagePtr& package, const Refs& inputs, const Values& settings,
-                   const Wanted& wanted) {
+                   const Wanted& wanted, std::size_t times) {
   const package::Manifest& manifest = package->manifest();
   if (inputs.size() > manifest.inputs.size() || wanted.size() > manifest.outputs.size()) {
     fail(ErrorCode::unsupported, "{} does not take {} inputs and give {} outputs", manifest.name,
          inputs.size(), std::max<std::size_t>(wanted.size(), 1));
   }
-  Op op{.kind = Op::Kind::call, .package = package};
+  Op op{.kind = Op::Kind::call, .package = package, .times = times};
   op.function = packages_.stand_in(manifest.domain, manifest.name) ? "" : manifest.name;
   for (std::size_t index = 0; index < inputs.size(); ++index) {
     if (const package::Port& port = manifest.inputs[index]; inputs[index]) {

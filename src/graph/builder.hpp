@@ -68,7 +68,7 @@ class Builder {
   /// A port that is updated in place gets a copy, unless it is state or this node has just made it.
   using Wanted = std::vector<std::optional<std::optional<TensorType>>>;
   Refs call(const PackagePtr& package, const Refs& inputs, const Values& settings,
-            const Wanted& wanted = {});
+            const Wanted& wanted = {}, std::size_t times = 1);
   /// The first output of an operator of ONNX.
   Ref call(std::string_view name, const Refs& inputs, const Values& settings);
 

@@ -67,6 +67,7 @@ struct Op {
   plan::Request request;  ///< Of a call.
   /// Of a call: those of its inputs, then those of its results. One in both is updated in place.
   std::vector<std::string> ports;
+  std::size_t times = 1;  ///< How often a call that updates in place is run.
 };
 
 inline const TensorType& Ref::base() const { return op->results[result]; }

@@ -222,9 +222,11 @@ std::shared_ptr<gpu::Work> Recording::work(Context& context, const std::vector<T
     } else if (kept_[index].empty()) {
       kept_[index] = bind_program(context, step.node, *programs_[index], places_of(step, ranges));
     }
-    for (const WorkPtr& piece : fresh.empty() ? kept_[index] : fresh) {
-      work->dispatches.insert(work->dispatches.end(), piece->dispatches.begin(),
-                              piece->dispatches.end());
+    for (std::size_t time = 0; time < step.times; ++time) {
+      for (const WorkPtr& piece : fresh.empty() ? kept_[index] : fresh) {
+        work->dispatches.insert(work->dispatches.end(), piece->dispatches.begin(),
+                                piece->dispatches.end());
+      }
     }
   }
   return work;
@@ -238,7 +240,7 @@ std::vector<std::string> Recording::dispatch_names() const {
   std::vector<std::string> names;
   for (std::size_t index = 0; index < programs_.size(); ++index) {
     const Schedule::Step& step = schedule_.steps[index];
-    names.insert(names.end(), programs_[index]->steps.size(),
+    names.insert(names.end(), programs_[index]->steps.size() * step.times,
                  fmt::format("{}: {}", step.summary, step.plan->variant));
   }
   return names;

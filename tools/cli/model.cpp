@@ -130,7 +130,7 @@ Status explain_model_command(const Options& options) {
   Value::List steps;
   Rows rows;
   for (const Schedule::Step& step : schedule.steps) {
-    dispatches += api::dispatch_count(*step.plan);
+    dispatches += api::dispatch_count(*step.plan) * step.times;
     const std::string results = tensors_text(schedule, step, true);
     const std::string operands = tensors_text(schedule, step, false);
     rows.push_back(
@@ -139,7 +139,7 @@ Status explain_model_command(const Options& options) {
                          {"computes", step.summary},
                          {"package", step.package},
                          {"variant", step.plan->variant},
-                         {"dispatches", api::dispatch_count(*step.plan)},
+                         {"dispatches", api::dispatch_count(*step.plan) * step.times},
                          {"inputs", operands},
                          {"outputs", results}};
     if (options.wgsl) {
