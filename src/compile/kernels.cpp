@@ -121,6 +121,29 @@ std::optional<Kernel> product_kernel(const Op& root, const Ref& first, const Exp
   return call.finish(with_steps("MatMul", epilogue), operands);
 }
 
+/// The same for an op that names its own package, ports and attributes.
+std::optional<Kernel> leading_kernel(const Op& root, const Ref& first, const Expression& epilogue,
+                                     const graph::Packages& packages) {
+  const Op& op = *first.op;
+  std::vector<Ref> operands;
+  for (const Ref& operand : epilogue.operands()) {
+    const std::optional<Ref> aligned = reshaped(operand, op.results[0].shape);
+    if (!aligned) {
+      return std::nullopt;
+    }
+    if (operand != first) {
+      operands.push_back(*aligned);
+    }
+  }
+  Strided call(packages, op.function, root);
+  call.attributes() = op.attributes;
+  for (std::size_t input = 0; input < op.inputs.size(); ++input) {
+    call.add_input(op.ports[input], op.inputs[input]);
+  }
+  epilogue.describe({first}, call.attributes());
+  return call.finish(with_steps(op.function, epilogue), operands);
+}
+
 /// The views by which an epilogue reads a linear op: all of it, or its even and its odd columns.
 std::vector<Ref> sums_of(const Op& root, const Op& linear, const Expression& epilogue) {
   const Ref all = whole(linear);
@@ -190,6 +213,9 @@ Kernel map_kernel(const Op& op, const Readers* readers, const graph::Packages& p
     } else if (operand->op->kind == Op::Kind::product && operand->is_whole() &&
                (operand->op == &op || expression.owns(*operand))) {
       kernel = product_kernel(op, *operand, expression, packages);
+    } else if (operand->op->kind == Op::Kind::leading && operand->is_whole() &&
+               (operand->op == &op || expression.owns(*operand))) {
+      kernel = leading_kernel(op, *operand, expression, packages);
     }
     if (kernel) {
       return std::move(*kernel);

@@ -115,7 +115,7 @@ Ref Builder::add(Op op) {
                    return input.op->is_score;
                  }));
   if (!op.inputs.empty()) {
-    op.is_fixed = stays_fixed(op.inputs, element_count(op.results.front().shape));
+    op.is_fixed = op.is_fixed || stays_fixed(op.inputs, element_count(op.results.front().shape));
   }
   const Op& added = ops_.emplace_back(std::move(op));
   return {&added, 0, View::dense(added.results.front().shape)};
@@ -330,6 +330,9 @@ Ref Builder::product(const Ref& a, const Ref& b, DType dtype) {
   TensorType type{dtype, batched(rows, b.shape().back())};
   if (depth == 0 || element_count(type.shape) == 0) {
     return broadcast(scalar(0, dtype), type.shape);
+  }
+  if (Ref fused = fuses_ ? fuse_codes(*this, a, b) : Ref()) {
+    return cast(fused, dtype);
   }
   // The kernels do not step backwards.
   const auto forward = [&](const Ref& x) { return x.view.steps_backwards() ? copy(x) : x; };

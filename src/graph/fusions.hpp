@@ -12,6 +12,9 @@ Ref fuse_map(Builder& builder, std::string_view function, const Refs& inputs);
 /// A product of `weights` and `values`, where the weights are a softmax of a product.
 Ref fuse_attention(Builder& builder, const Ref& weights, const Ref& values);
 
+/// A product of dequantised bytes, the second of them weights, as float32.
+Ref fuse_codes(Builder& builder, const Ref& a, const Ref& b);
+
 /// The number, if `ref` is a literal of a float type.
 std::optional<double> real_literal(const Ref& ref);
 /// What a call's dense input is a copy of, or else itself.

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/fail.hpp"
+#include "graph/codes.hpp"
 #include "graph/host.hpp"
 #include "graph/rules.hpp"
 
@@ -39,6 +40,9 @@ Refs gather(NodeView& node) {
   const Ref& data = node[0];
   const auto axis = static_cast<std::ptrdiff_t>(checked_axis(node.integer("axis", 0), data.rank()));
   const Values settings{{"axis", axis}};
+  if (Ref rows = axis == 0 ? rows_of_codes(node.builder, data, node[1]) : Ref()) {
+    return {rows};
+  }
   if (!node[1].is_known() || node[1].view.count() > max_host_positions ||
       node[1].view.count() == 0) {
     return call_package(node, node.inputs, settings);

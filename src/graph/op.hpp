@@ -43,6 +43,7 @@ struct Op {
     dots,     ///< Stands for queries times keys, in the maps that an attention's scores come from.
     attention,  ///< Of queries, keys, values and scores. `attributes` place its result.
     linear,     ///< Of the first five ports of wgk.Linear, and an empty tensor.
+    leading,    ///< The wgk package `function`, which takes maps after it as a product does.
     join,       ///< Its inputs end to end. Each is made in its place, so nothing is copied.
   };
 
@@ -68,6 +69,8 @@ struct Op {
   /// Of a call: those of its inputs, then those of its results. One in both is updated in place.
   std::vector<std::string> ports;
   std::size_t times = 1;  ///< How often a call that updates in place is run.
+  /// Of the map that ends a dequantisation: the integers, scales and zero points, in its shape.
+  std::vector<Ref> codes;
 };
 
 inline const TensorType& Ref::base() const { return op->results[result]; }

@@ -19,6 +19,7 @@ Rule rule_for(const Node& node) {
     all.merge(math_rules());
     all.merge(matrix_rules());
     all.merge(microsoft_rules());
+    all.merge(quantised_rules());
     all.merge(recurrent_rules());
     all.merge(sampling_rules());
     all.merge(shape_rules());

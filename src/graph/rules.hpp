@@ -69,6 +69,7 @@ Rules index_rules();
 Rules math_rules();
 Rules matrix_rules();
 Rules microsoft_rules();
+Rules quantised_rules();
 Rules recurrent_rules();
 Rules sampling_rules();
 Rules shape_rules();

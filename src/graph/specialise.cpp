@@ -130,9 +130,10 @@ void count_lacking_types(const Graph& graph, std::map<std::string, std::size_t>&
     if (reads_data) {
       data.insert(node.outputs.begin(), node.outputs.end());
     }
-    // Only this operator knows that such a weight is not of the 8-bit type that it reads as.
-    for (const ValueId input :
-         node.op == "GatherBlockQuantized" ? std::span<const ValueId>() : node.inputs) {
+    // Only these operators know that such a weight is not of the 8-bit type that it reads as.
+    const bool takes_nibbles = node.op == "GatherBlockQuantized" || node.op == "QuantizeLinear" ||
+                               node.op == "DequantizeLinear";
+    for (const ValueId input : takes_nibbles ? std::span<const ValueId>() : node.inputs) {
       if (input != absent && graph.constants[input] && graph.constants[input]->nibbles) {
         ++counts[graph.constants[input]->type.dtype == DType::int8 ? "the type int4"
                                                                    : "the type uint4"];

@@ -1,0 +1,362 @@
+#include "graph/codes.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "graph/constants.hpp"
+#include "graph/fusions.hpp"
+#include "graph/host.hpp"
+
+namespace wgk::graph {
+namespace {
+
+// A smaller weight takes too little room to be worth a dispatch at every run.
+constexpr std::int64_t least_packed_codes = 4096;
+// Of wgk.PackBytes and wgk.ByteMatMul.
+constexpr std::int64_t cell_bytes = 16;
+constexpr std::size_t sliding_axes = 3;
+// A longer sum of products of bytes may pass int32.
+constexpr std::int64_t max_unwrapped_depth = INT32_MAX / (255 * 255);
+
+bool is_byte(DType dtype) { return dtype == DType::int8 || dtype == DType::uint8; }
+
+/// Whether it is a view of a large weight of bytes or nibbles, as the file holds it.
+bool is_packable(const Ref& x) {
+  return x.op->initializer != absent && x.op->attributes.empty() && is_byte(x.dtype()) &&
+         element_count(x.base().shape) >= least_packed_codes;
+}
+
+/// `words` stands for the weight under x.
+Ref as_uploaded(Builder& builder, const Ref& x, ConstantPtr words) {
+  return builder.add({.kind = Op::Kind::constant,
+                      .results = {words->type},
+                      .is_fixed = true,
+                      .initializer = x.op->initializer,
+                      .constant = std::move(words),
+                      .attributes = {{"first", 0}}});
+}
+
+Ref words_under(Builder& builder, const Ref& x, const ConstantPtr& bytes) {
+  const TensorType type{DType::uint32, {(element_count(bytes->type.shape) + 3) / 4}};
+  return as_uploaded(builder, x, reinterpreted(bytes, 0, type));
+}
+
+/// The integers in each word, along a new last axis.
+Term unpacked(Builder& builder, const Ref& words, int bits, DType dtype) {
+  Shape shape = words.shape();
+  shape.push_back(1);
+  Ints shifts = counting(32 / bits);
+  for (std::int64_t& shift : shifts) {
+    shift *= bits;
+  }
+  const Ref shifted = builder.map(
+      "BitShift",
+      {builder.reshape(words, shape), builder.integers(shifts, {32 / bits}, DType::uint32)},
+      {{"direction", "RIGHT"}});
+  const double sign = dtype == DType::int8 ? 8 : 0;
+  const Term low(builder, shifted);
+  return (bits == 8 ? low : low("BitwiseAnd", 15.0)("BitwiseXor", sign) - sign).to(dtype);
+}
+
+/// Without the repeats of a broadcast.
+Term narrowed(Builder& builder, Ref x) {
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    x.view.shape[axis] = x.view.strides[axis] == 0 && x.shape()[axis] > 0 ? 1 : x.shape()[axis];
+  }
+  return {builder, x};
+}
+
+/// With the shape of x.
+Term zeros_of(Builder& builder, const Codes& codes) {
+  const Ref zero = codes.zero ? codes.zero : builder.scalar(0, codes.x.dtype());
+  if (zero.dtype() != codes.x.dtype()) {
+    fail(ErrorCode::invalid_argument, "{} cannot have a zero point of {}",
+         type_name(codes.x.dtype()), type_name(zero.dtype()));
+  }
+  return Term(builder, zero).broadcast(codes.x.shape());
+}
+
+Value described(const View& view) {
+  return Value::Record{{"offset", view.offset}, {"strides", view.strides}};
+}
+
+/// Lines along the last axis, as wgk.PackBytes leaves them. The view has that axis in cells.
+Ref packed_lines(Term x, Term zeros) {
+  Builder& builder = x.builder();
+  const std::size_t last = x.rank() - 1;
+  if (!is_byte(x.dtype()) || zeros.view.strides[last] != 0) {
+    fail(ErrorCode::invalid_argument,
+         "it multiplies int8 or uint8, with one zero point along a sum, not {} with {}",
+         type_name(x.dtype()), to_string(narrowed(builder, zeros).shape()));
+  }
+  Shape shape = x.shape();
+  const Shape extents{x.view.count() / shape[last - 1] / shape[last], shape[last - 1], shape[last]};
+  shape[last] = 1 + (shape[last] + cell_bytes - 1) / cell_bytes;
+  x = x.reshaped(extents);
+  zeros = zeros.sliced(last, 0, 1).reshaped({extents[0], extents[1]});
+  const Values attributes{
+      {"extents", extents}, {"x", described(x.view)}, {"zeros", described(zeros.view)}};
+  const std::string key = fmt::format(
+      "lines {} {} {} {} {} {} {}", x.op->number, x.result, zeros.op->number, zeros.result,
+      to_string(extents), to_string(attributes.at("x")), to_string(attributes.at("zeros")));
+  // The products that share a factor pack it once.
+  Ref lines = builder.once(key, [&] {
+    const Ref source = is_packable(x) ? words_under(builder, x, x.op->constant)
+                                      : Ref{x.op, x.result, View::dense(x.base().shape)};
+    const TensorType type{DType::uint32, {4 * element_count(shape)}};
+    Op op{.kind = Op::Kind::call,
+          .inputs = {source, {zeros.op, zeros.result, View::dense(zeros.base().shape)}},
+          .results = {type},
+          .is_fixed = x.op->is_fixed && zeros.op->is_fixed,
+          .package = builder.packages().get("wgk", "PackBytes"),
+          .ports = {"x", "zeros", "y"}};
+    op.request.inputs = {{"x", source.base()}, {"zeros", zeros.base()}};
+    op.request.outputs.emplace("y", type);
+    op.request.attributes = attributes;
+    return Refs{builder.add(std::move(op))};
+  })[0];
+  lines.view = View::dense(shape);
+  return lines;
+}
+
+/// a and b are views of cells, as [batch..., lines, cells]. `depth` counts those that are summed.
+Term byte_product(Builder& builder, const Ref& a, const Ref& b, Shape shape, std::int64_t depth,
+                  Value::List slide) {
+  Values attributes{{"batch", Shape(shape.begin(), shape.end() - 2)},
+                    {"m", shape[shape.size() - 2]},
+                    {"n", shape.back()},
+                    {"k", depth},
+                    {"slide", std::move(slide)}};
+  return {builder, builder.add({.kind = Op::Kind::leading,
+                                .inputs = {a, builder.transpose(b)},
+                                .results = {{DType::int32, std::move(shape)}},
+                                .function = "ByteMatMul",
+                                .attributes = std::move(attributes),
+                                .ports = {"a", "b"}})};
+}
+
+Term no_sums(Builder& builder, const Shape& shape) {
+  return Term(builder, builder.scalar(0, DType::int32)).broadcast(shape);
+}
+
+}  // namespace
+
+// The order of the elements does not matter, so they keep the one that they have in memory.
+Codes dynamic_codes(const Term& x) {
+  Builder& builder = x.builder();
+  Ints order = counting(x.rank());
+  std::ranges::stable_sort(
+      order, [&](std::int64_t a, std::int64_t b) { return x.view.strides[a] > x.view.strides[b]; });
+  order = x.view.is_dense() ? counting(x.rank()) : order;
+  Ints back = order;
+  for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) {
+    back[order[axis]] = axis;
+  }
+  const Refs made = builder.call(builder.packages().get("ai.onnx", "DynamicQuantizeLinear"),
+                                 {x.transposed(order).widened()}, {});
+  return {builder.transpose(made[0], back), made[1], made[2]};
+}
+
+Term rounded_codes(const Term& steps, const Ref& zero, int bits) {
+  const DType dtype = zero.dtype();
+  if (!is_byte(dtype) && dtype != DType::int16 && dtype != DType::uint16) {
+    fail(ErrorCode::unsupported, "wgk does not quantise to {}", type_name(dtype));
+  }
+  const double count = 1 << (bits != 0 ? bits : is_byte(dtype) ? 8 : 16);
+  const double least = dtype == DType::int8 || dtype == DType::int16 ? -count / 2 : 0;
+  const Term code = steps.widened()("Round") + steps.builder().cast(zero, DType::float32);
+  // NaN becomes the least, as in ONNX Runtime.
+  return code("Min", least + count - 1).where(code("Greater", least), least).to(dtype);
+}
+
+Term dequantised(Builder& builder, const Codes& codes) {
+  const Shape& shape = codes.x.shape();
+  if (is_real(codes.x.dtype()) || gpu_bytes(codes.x.dtype()) != 4 ||
+      !is_real(codes.scale.dtype())) {
+    fail(ErrorCode::unsupported, "wgk does not dequantise {} by {}", type_name(codes.x.dtype()),
+         type_name(codes.scale.dtype()));
+  }
+  Refs parts{codes.x, builder.broadcast(codes.scale, shape), zeros_of(builder, codes)};
+  Term x(builder, codes.x);
+  if (is_packable(x)) {
+    const ConstantPtr& nibbles = x.op->constant->nibbles;
+    const Term all = unpacked(builder, words_under(builder, x, nibbles ? nibbles : x.op->constant),
+                              nibbles ? 4 : 8, x.dtype());
+    // With an axis for the integers in a word, one kernel can unpack and scale them.
+    std::vector<View> views{x.view, parts[1].view, parts[2].view};
+    collapse(views);
+    Shape split = views[0].shape;
+    if (const std::int64_t per = all.shape()[1]; split.back() % per == 0) {
+      split.back() /= per;
+      split.push_back(per);
+    }
+    for (Ref& part : parts) {
+      part = builder.reshape(part, split);
+    }
+    x = Term(builder, builder.view(all, parts[0].view));
+  }
+  const Term zero = narrowed(builder, parts[2]);
+  const Term steps = x.dtype() == DType::int32 ? (x - zero).to(DType::float32)
+                                               : x.to(DType::float32) - zero.to(DType::float32);
+  const Ref scale = builder.broadcast(narrowed(builder, parts[1]).to(DType::float32), x.shape());
+  if (x.view.count() == 0) {
+    return steps.reshaped(shape);
+  }
+  return Term(builder, builder.add({.kind = Op::Kind::map,
+                                    .inputs = {steps, scale},
+                                    .results = {{DType::float32, x.shape()}},
+                                    .function = "Mul",
+                                    .codes = std::move(parts)}))
+      .reshaped(shape);
+}
+
+std::optional<Codes> codes_under(const Ref& ref) {
+  Refs parts = ref.op->codes;
+  for (Ref& part : parts) {
+    const std::optional<View> view = ref.view.over(part.view);
+    if (!view || !is_byte(parts[0].dtype())) {
+      return std::nullopt;
+    }
+    part.view = *view;
+  }
+  return parts.empty() ? std::nullopt : std::optional(Codes{parts[0], parts[1], parts[2]});
+}
+
+Ref rows_of_codes(Builder& builder, const Ref& table, const Ref& indices) {
+  const Codes codes = codes_under(table).value_or(Codes{table});
+  const Ref& x = codes.x;
+  // A known index gives a view.
+  if (!is_packable(x) || !x.is_whole() || x.rank() < 2 || indices.is_literal()) {
+    return {};
+  }
+  const auto rows_of = [&](const Ref& all) { return builder.call("Gather", {all, indices}, {}); };
+  const std::int64_t width = x.view.count() / x.shape()[0];
+  const std::int64_t words = (width + 3) / 4;
+  const auto read = [bytes = x.op->constant, width, words](std::uint64_t row,
+                                                           std::span<std::byte> rows) {
+    const auto pitch = static_cast<std::size_t>(width % 4 == 0 ? rows.size() : 4 * words);
+    for (; !rows.empty(); rows = rows.subspan(pitch)) {
+      read_bytes(*bytes, row++ * width,
+                 rows.first(width % 4 == 0 ? pitch : static_cast<std::size_t>(width)));
+    }
+  };
+  const Ref packed = as_uploaded(builder, x, by_rows({DType::uint32, {x.shape()[0], words}}, read));
+  Shape shape = indices.shape();
+  shape.insert(shape.end(), x.shape().begin() + 1, x.shape().end());
+  const Term rows = unpacked(builder, rows_of(packed), 8, x.dtype())
+                        .reshaped({indices.view.count(), 4 * words})
+                        .sliced(1, 0, width)
+                        .reshaped(shape);
+  if (!codes.scale) {
+    return rows;
+  }
+  Refs others;
+  for (const Ref& all : {codes.scale, codes.zero}) {
+    const Term few = narrowed(builder, all);
+    others.push_back(few.shape()[0] == 1
+                         ? few.reshaped({few.shape().begin() + 1, few.shape().end()})
+                         : rows_of(few));
+  }
+  return dequantised(builder, {rows, others[0], others[1]});
+}
+
+Term integer_product(Builder& builder, const Codes& a, const Codes& b) {
+  const Shape& left = a.x.shape();
+  const Shape& right = b.x.shape();
+  if (left.size() < 2 || right.size() < 2 || left.back() != right[right.size() - 2]) {
+    fail(ErrorCode::invalid_argument, "cannot multiply {} by {}", to_string(left),
+         to_string(right));
+  }
+  Shape batch = broadcast_shapes({left.begin(), left.end() - 2}, {right.begin(), right.end() - 2});
+  const auto batched = [&](std::int64_t rows, std::int64_t columns) {
+    Shape shape = batch;
+    shape.insert(shape.end(), {rows, columns});
+    return shape;
+  };
+  std::int64_t m = left[left.size() - 2];
+  const Shape shape = batched(m, right.back());
+  if (a.x.view.count() == 0 || b.x.view.count() == 0) {
+    return no_sums(builder, shape);
+  }
+  Ref rows = packed_lines({builder, a.x}, zeros_of(builder, a));
+  Ref columns = packed_lines({builder, builder.transpose(b.x)},
+                             {builder, builder.transpose(zeros_of(builder, b))});
+  const std::int64_t cells = rows.shape().back();
+  if (columns.view.count() == right.back() * cells) {
+    m *= element_count(std::exchange(batch, {}));
+    rows.view = View::dense({m, cells});
+    columns.view = View::dense({right.back(), cells});
+  }
+  return byte_product(builder, builder.broadcast(rows, batched(m, cells)),
+                      builder.broadcast(columns, batched(right.back(), cells)),
+                      batched(m, right.back()), cells - 1, {})
+      .reshaped(shape);
+}
+
+Term scaled_product(Builder& builder, const Codes& a, const Codes& b) {
+  const Term sums = integer_product(builder, a, b).to(DType::float32);
+  const Term both = narrowed(builder, a.scale).widened() * narrowed(builder, b.scale).widened();
+  return sums * both.broadcast(sums.shape());
+}
+
+Ref fuse_codes(Builder& builder, const Ref& a, const Ref& b) {
+  const std::optional<Codes> left = codes_under(a);
+  const std::optional<Codes> right = codes_under(b);
+  const auto is_even = [](const Codes& codes, std::size_t axis) {
+    return codes.scale.view.strides[axis] == 0 && codes.zero.view.strides[axis] == 0;
+  };
+  return left && right && right->x.op->is_fixed && a.shape().back() <= max_unwrapped_depth &&
+                 is_even(*left, a.rank() - 1) && is_even(*right, b.rank() - 2)
+             ? scaled_product(builder, *left, *right)
+             : Ref();
+}
+
+Term integer_convolution(Builder& builder, const Codes& x, const Codes& w, const Window& window,
+                         std::int64_t groups) {
+  const std::int64_t batch = x.x.shape()[0];
+  const std::int64_t outputs = w.x.shape()[0];
+  const std::int64_t depth = w.x.shape()[1];
+  if (groups < 1 || x.x.shape()[1] % groups != 0 || x.x.shape()[1] / groups != depth ||
+      outputs % groups != 0) {
+    fail(ErrorCode::invalid_argument, "weights of {} do not suit an input of {} in {} groups",
+         to_string(w.x.shape()), to_string(x.x.shape()), groups);
+  }
+  if (window.rank() > sliding_axes) {
+    fail(ErrorCode::unsupported, "wgk convolves integers over at most three axes");
+  }
+  Shape shape = window.places;
+  shape.insert(shape.begin(), batch);
+  shape.push_back(outputs);
+  if (x.x.view.count() == 0 || element_count(shape) == 0) {
+    return no_sums(builder, shape);
+  }
+  // A line holds one group's channels, at one position or tap.
+  const auto lines_of = [&](const Codes& codes) {
+    const std::size_t last = codes.x.rank() - 1;
+    const std::int64_t items = codes.x.shape()[0];
+    const Shape extents{items, codes.x.view.count() / items / depth, depth};
+    return packed_lines(Term(builder, codes.x).moved(1, last).reshaped(extents),
+                        zeros_of(builder, codes).moved(1, last).reshaped(extents));
+  };
+  Ref rows = lines_of(x);
+  Ref columns = lines_of(w);
+  const std::int64_t cells = rows.shape().back();
+  const std::int64_t taps = element_count(window.taps);
+  rows.view =
+      View::dense({batch, element_count(window.lengths), groups, cells}).permuted({0, 2, 1, 3});
+  columns.view = View::dense({groups, outputs / groups, taps * cells})
+                     .broadcast({batch, groups, outputs / groups, taps * cells});
+  Value::List slide;
+  for (Ints list : {window.lengths, window.places, window.taps, window.strides, window.dilations,
+                    window.before}) {
+    list.insert(list.begin(), sliding_axes - list.size(), slide.size() == 5 ? 0 : 1);
+    slide.emplace_back(list);
+  }
+  return byte_product(builder, rows, columns,
+                      {batch, groups, element_count(window.places), outputs / groups},
+                      taps * (cells - 1), std::move(slide))
+      .moved(1, 2)
+      .reshaped(shape);
+}
+
+}  // namespace wgk::graph
