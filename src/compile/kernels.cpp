@@ -93,13 +93,9 @@ std::pair<Ref, Ref> factors_of(const Op& product) {
   return {a, b};
 }
 
-/// `first` is the product, as `epilogue` reads it. Nothing if its other operands do not line up
-/// with it.
-std::optional<Kernel> product_kernel(const Op& root, const Ref& first, const Expression& epilogue,
-                                     const graph::Packages& packages) {
-  const auto [a, b] = factors_of(*first.op);
-  Shape shape = a.shape();
-  shape.back() = b.shape().back();
+/// The epilogue's operands but for `first`, in this shape. Nothing if strides cannot say that.
+std::optional<std::vector<Ref>> operands_beside(const Ref& first, const Expression& epilogue,
+                                                const Shape& shape) {
   std::vector<Ref> operands;
   for (const Ref& operand : epilogue.operands()) {
     const std::optional<Ref> aligned = reshaped(operand, shape);
@@ -110,6 +106,20 @@ std::optional<Kernel> product_kernel(const Op& root, const Ref& first, const Exp
       operands.push_back(*aligned);
     }
   }
+  return operands;
+}
+
+/// `first` is the product, as `epilogue` reads it. Nothing if its other operands do not line up
+/// with it.
+std::optional<Kernel> product_kernel(const Op& root, const Ref& first, const Expression& epilogue,
+                                     const graph::Packages& packages) {
+  const auto [a, b] = factors_of(*first.op);
+  Shape shape = a.shape();
+  shape.back() = b.shape().back();
+  const std::optional<std::vector<Ref>> operands = operands_beside(first, epilogue, shape);
+  if (!operands) {
+    return std::nullopt;
+  }
   Strided call(packages, "StridedMatMul", root);
   call.add_input("a", a);
   call.add_input("b", b);
@@ -118,22 +128,20 @@ std::optional<Kernel> product_kernel(const Op& root, const Ref& first, const Exp
                             {"n", shape.back()},
                             {"k", a.shape().back()}});
   epilogue.describe({first}, call.attributes());
-  return call.finish(with_steps("MatMul", epilogue), operands);
+  return call.finish(with_steps("MatMul", epilogue), *operands);
 }
 
 /// The same for an op that names its own package, ports and attributes.
 std::optional<Kernel> leading_kernel(const Op& root, const Ref& first, const Expression& epilogue,
                                      const graph::Packages& packages) {
   const Op& op = *first.op;
-  std::vector<Ref> operands;
-  for (const Ref& operand : epilogue.operands()) {
-    const std::optional<Ref> aligned = reshaped(operand, op.results[0].shape);
-    if (!aligned) {
-      return std::nullopt;
-    }
-    if (operand != first) {
-      operands.push_back(*aligned);
-    }
+  std::optional<std::vector<Ref>> operands = operands_beside(first, epilogue, op.results[0].shape);
+  if (!operands) {
+    return std::nullopt;
+  }
+  // A convolution's groups are its batch, though they lie within the rows of its result.
+  if (op.attributes.contains("window")) {
+    std::ranges::for_each(*operands, [](Ref& x) { x.view = x.view.permuted({1, 0, 2}); });
   }
   Strided call(packages, op.function, root);
   call.attributes() = op.attributes;
@@ -141,7 +149,7 @@ std::optional<Kernel> leading_kernel(const Op& root, const Ref& first, const Exp
     call.add_input(op.ports[input], op.inputs[input]);
   }
   epilogue.describe({first}, call.attributes());
-  return call.finish(with_steps(op.function, epilogue), operands);
+  return call.finish(with_steps(op.function, epilogue), *operands);
 }
 
 /// The views by which an epilogue reads a linear op: all of it, or its even and its odd columns.
@@ -208,13 +216,12 @@ Kernel map_kernel(const Op& op, const Readers* readers, const graph::Packages& p
   for (auto operand = operands.rbegin();
        operand != operands.rend() && operands.size() <= max_epilogue_operands + 1; ++operand) {
     std::optional<Kernel> kernel;
+    const bool is_own = operand->is_whole() && (operand->op == &op || expression.owns(*operand));
     if (operand->op->kind == Op::Kind::linear) {
       kernel = linear_kernel(op, *operand->op, expression, packages);
-    } else if (operand->op->kind == Op::Kind::product && operand->is_whole() &&
-               (operand->op == &op || expression.owns(*operand))) {
+    } else if (operand->op->kind == Op::Kind::product && is_own) {
       kernel = product_kernel(op, *operand, expression, packages);
-    } else if (operand->op->kind == Op::Kind::leading && operand->is_whole() &&
-               (operand->op == &op || expression.owns(*operand))) {
+    } else if (operand->op->kind == Op::Kind::leading && is_own) {
       kernel = leading_kernel(op, *operand, expression, packages);
     }
     if (kernel) {

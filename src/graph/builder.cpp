@@ -1,6 +1,7 @@
 #include "graph/builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "graph/fusions.hpp"
@@ -115,7 +116,15 @@ Ref Builder::add(Op op) {
                    return input.op->is_score;
                  }));
   if (!op.inputs.empty()) {
-    op.is_fixed = op.is_fixed || stays_fixed(op.inputs, element_count(op.results.front().shape));
+    const auto is_weight = [](const Ref& input) {
+      return input.op->is_fixed || input.op->constant;
+    };
+    op.is_fixed |= stays_fixed(op.inputs, element_count(op.results.front().shape)) ||
+                   (rearranges_weights_ && std::ranges::all_of(op.inputs, is_weight));
+  }
+  if (op.kind == Op::Kind::map || op.kind == Op::Kind::call) {
+    op.keeps_order |=
+        std::ranges::any_of(op.inputs, [](const Ref& input) { return input.op->keeps_order; });
   }
   const Op& added = ops_.emplace_back(std::move(op));
   return {&added, 0, View::dense(added.results.front().shape)};
@@ -147,6 +156,13 @@ Ref Builder::nothing(DType dtype) {
 const Refs& Builder::once(const std::string& key, const std::function<Refs()>& make) {
   const auto known = made_once_.find(key);
   return (known != made_once_.end() ? known : made_once_.emplace(key, make()).first)->second;
+}
+
+Ref Builder::from_weights(const std::function<Ref()>& make) {
+  const bool outer = std::exchange(rearranges_weights_, true);
+  Ref made = make();
+  rearranges_weights_ = outer;
+  return made;
 }
 
 Ref Builder::writable(const Ref& x) {
@@ -187,6 +203,22 @@ Ref Builder::transpose(const Ref& x) {
   std::iter_swap(order.end() - 2, order.end() - 1);
   return transpose(x, order);
 }
+
+// An axis that is repeated, or of length 1, stays where it is.
+Ints Builder::memory_order(const Ref& x) {
+  Ints order = counting(x.rank());
+  const auto pitch = [&](std::size_t place) { return std::abs(x.view.strides[order[place]]); };
+  for (std::size_t outer = 0; outer < order.size() && x.op->keeps_order; ++outer) {
+    for (std::size_t inner = outer + 1; inner < order.size() && pitch(outer) != 0; ++inner) {
+      if (pitch(inner) > pitch(outer)) {
+        std::swap(order[outer], order[inner]);
+      }
+    }
+  }
+  return order;
+}
+
+Ref Builder::restored(const Ref& x, const Ints& order) { return transpose(x, inverse(order)); }
 
 Ref Builder::slice(const Ref& x, std::size_t axis, std::int64_t first, std::int64_t length,
                    std::int64_t step) {
@@ -251,6 +283,14 @@ Ref Builder::add_map(std::string_view function, Refs inputs, Values attributes, 
       return constant(std::move(computed), stays_fixed(inputs, count));
     }
   }
+  const auto leader = std::ranges::find_if(inputs, [&](const Ref& input) {
+    return input.op->keeps_order && input.view.distinct_count() == count;
+  });
+  if (const Ints order = leader == inputs.end() ? Ints() : memory_order(*leader);
+      !std::ranges::is_sorted(order)) {
+    std::ranges::for_each(inputs, [&](Ref& input) { input = transpose(input, order); });
+    return restored(add_map(function, std::move(inputs), std::move(attributes), dtype), order);
+  }
   if (Ref fused = fuses_ ? fuse_map(*this, function, inputs) : Ref()) {
     return fused;
   }
@@ -299,6 +339,11 @@ Ref Builder::concat(Refs parts, std::size_t axis) {
       }
     }
     return constant(make_constant(std::move(type), std::move(bytes)), stays_fixed(parts, count));
+  }
+  if (const Ints order = memory_order(parts.front()); !std::ranges::is_sorted(order)) {
+    std::ranges::for_each(parts, [&](Ref& part) { part = transpose(part, order); });
+    return restored(concat(std::move(parts), static_cast<std::size_t>(inverse(order)[axis])),
+                    order);
   }
   if (parts.size() > max_concat_inputs) {
     const auto share =

@@ -38,6 +38,8 @@ class Builder {
   Ref nothing(DType dtype);
   /// What `make` gave the first time for this key.
   const Refs& once(const std::string& key, const std::function<Refs()>& make);
+  /// What `make` adds runs once if it follows from weights, even if it pads or splits them.
+  Ref from_weights(const std::function<Ref()>& make);
 
   /// `picked` is a view of the elements of `x`. It copies only where no strides can say that.
   Ref view(const Ref& x, const View& picked);
@@ -49,6 +51,11 @@ class Builder {
   Ref transpose(const Ref& x);
   Ref slice(const Ref& x, std::size_t axis, std::int64_t first, std::int64_t length,
             std::int64_t step = 1);
+  /// The axes of x from the outermost to the innermost in memory, if its op `keeps_order`, or else
+  /// as they come.
+  static Ints memory_order(const Ref& x);
+  /// Undoes a transpose by `order`.
+  Ref restored(const Ref& x, const Ints& order);
   /// In a form that a binding can hold.
   Ref dense(const Ref& x);
   /// A new result with these elements.
@@ -82,6 +89,7 @@ class Builder {
   std::uint64_t binding_bytes_;
   std::string node_;
   std::size_t first_of_node_ = 0;
+  bool rearranges_weights_ = false;
   std::deque<Op> ops_;
   /// Layers repeat their requests.
   std::unordered_map<std::string, std::vector<plan::Port>> inferred_;

@@ -2,6 +2,7 @@
 
 #include "graph/fusions.hpp"
 #include "graph/host.hpp"
+#include "graph/term.hpp"
 
 namespace wgk::graph {
 namespace {
@@ -18,15 +19,16 @@ Ref unbroadcast(const Ref& broadcast) {
   return rows;
 }
 
-/// A mean over the axes from `axis` on.
+/// A mean over the axes from `axis` to before `end`.
 struct Mean {
   Ref of;
   std::size_t axis;
+  std::size_t end;
 
   /// Whether `repeated` gives each element of `of` the value of its own row.
   [[nodiscard]] bool lines_up(const Ref& repeated) const {
     Shape rows = of.shape();
-    std::fill(rows.begin() + static_cast<std::ptrdiff_t>(axis), rows.end(), 1);
+    std::fill_n(&rows[axis], end - axis, 1);
     return repeated.view == View::dense(rows).broadcast(of.shape());
   }
 };
@@ -38,9 +40,12 @@ std::optional<Mean> mean_of(const Ref& ref) {
   }
   // The rule for reductions sorts the axes, and leaves none negative or implied.
   const auto& axes = std::get<Value::List>(mean->request.attributes.at("axes").data());
-  const std::size_t axis = mean->inputs[0].rank() - axes.size();
-  return !axes.empty() && axes.front() == Value(axis)
-             ? std::optional(Mean{uncopied(mean->inputs[0]), axis})
+  if (axes.empty()) {
+    return std::nullopt;
+  }
+  const auto axis = static_cast<std::size_t>(std::get<std::int64_t>(axes.front().data()));
+  return axes.back() == Value(axis + axes.size() - 1)
+             ? std::optional(Mean{uncopied(mean->inputs[0]), axis, axis + axes.size()})
              : std::nullopt;
 }
 
@@ -77,16 +82,20 @@ Ref normalisation(Builder& builder, const Ref& x, const Ref& factor, bool invert
     return {};
   }
   const Values settings{{"axis", variance->axis}, {"epsilon", epsilon}};
+  const bool is_trailing = variance->end == x.rank();
   const Ref one = builder.reshape(builder.scalar(1, x.dtype()), {1});
   if (const Op* centred = made_by(x, "Sub");
       centred != nullptr && centred->results[0].shape == x.shape()) {
     const std::optional<Mean> mean = mean_of(unbroadcast(centred->inputs[1]));
     if (mean && mean->of == centred->inputs[0] && mean->axis == variance->axis &&
-        mean->lines_up(centred->inputs[1])) {
-      return builder.call(layer_norm, {mean->of, one}, settings);
+        mean->end == variance->end && mean->lines_up(centred->inputs[1])) {
+      Ints axes = counting(mean->end);
+      axes.erase(axes.begin(), axes.begin() + static_cast<std::ptrdiff_t>(mean->axis));
+      return is_trailing ? builder.call(layer_norm, {mean->of, one}, settings)
+                         : Term(builder, mean->of).standardised(axes, epsilon);
     }
   }
-  return builder.call(rms_norm, {x, one}, settings);
+  return is_trailing ? builder.call(rms_norm, {x, one}, settings) : Ref();
 }
 
 /// A normalisation that takes `weight` as its scale, or else as its bias.

@@ -147,7 +147,7 @@ Refs pad(NodeView& node) {
   }
   const Ref value =
       node.has(2) ? node[2] : node.builder.scalar(node.real("value", 0), node[0].dtype());
-  return call_package(node, {node[0], value}, {{"pads", pads}});
+  return {node.term(0).padded(pads, value, node.other_attributes())};
 }
 
 // A mean is a sum of shares, which cannot overflow where the mean does not.

@@ -143,10 +143,13 @@ Refs reduce(NodeView& node) {
   }
   // Any, and all.
   const bool is_logical = x.dtype() == DType::boolean;
-  const Refs outputs =
-      call_package(node, {is_logical ? node.builder.cast(x, DType::uint8) : x},
-                   {{"axes", axes}, {"keepdims", keeps}, {"noop_with_empty_axes", 1}});
-  return {node.builder.cast(outputs[0], x.dtype())};
+  const Term totals =
+      node.term(0).to(is_logical ? DType::uint8 : x.dtype()).reduced(node.node.op, axes);
+  Shape shape = totals.shape();
+  for (auto axis = axes.rbegin(); axis != axes.rend() && keeps == 0; ++axis) {
+    shape.erase(shape.begin() + *axis);
+  }
+  return {totals.reshaped(shape).to(x.dtype())};
 }
 
 Refs as_package(NodeView& node) { return call_package(node, node.inputs); }

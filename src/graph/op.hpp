@@ -56,6 +56,8 @@ struct Op {
   bool is_fixed = false;
   /// It is `dots`, or a map on the way from there.
   bool is_score = false;
+  /// Its axes lie in the order that convolutions want, which the ops after it keep.
+  bool keeps_order = false;
   /// An input that the run is meant to update.
   bool is_state = false;
 

@@ -15,12 +15,16 @@ Rule rule_for(const Node& node) {
     Rules all;
     all.merge(attention_rules());
     all.merge(cache_rules());
+    all.merge(convolution_rules());
     all.merge(index_rules());
     all.merge(math_rules());
     all.merge(matrix_rules());
     all.merge(microsoft_rules());
+    all.merge(norm_rules());
+    all.merge(pool_rules());
     all.merge(quantised_rules());
     all.merge(recurrent_rules());
+    all.merge(resize_rules());
     all.merge(sampling_rules());
     all.merge(shape_rules());
     return all;
@@ -145,6 +149,28 @@ double NodeView::real(std::string_view name, double fallback) {
 std::string NodeView::text(std::string_view name, std::string_view fallback) {
   const auto* value = attribute<std::string>(name, "a string");
   return value != nullptr ? *value : std::string(fallback);
+}
+
+std::string NodeView::choice(std::string_view name,
+                             std::initializer_list<std::string_view> allowed) {
+  std::string chosen = text(name, *allowed.begin());
+  if (std::ranges::count(allowed, chosen) == 0) {
+    fail(ErrorCode::unsupported, "{} cannot be {:.40?}", name, chosen);
+  }
+  return chosen;
+}
+
+std::vector<double> NodeView::reals(std::string_view name) {
+  const auto* items = attribute<Value::List>(name, "a list of floats");
+  std::vector<double> list;
+  for (const Value& item : items != nullptr ? *items : Value::List()) {
+    const auto* number = std::get_if<double>(&item.data());
+    if (number == nullptr) {
+      fail(ErrorCode::invalid_argument, "attribute \"{}\" must be a list of floats", name);
+    }
+    list.push_back(*number);
+  }
+  return list;
 }
 
 std::optional<Ints> NodeView::list(std::string_view name, std::size_t input) {

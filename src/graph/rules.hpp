@@ -37,6 +37,10 @@ class NodeView {
   std::int64_t integer(std::string_view name, std::optional<std::int64_t> fallback = {});
   double real(std::string_view name, double fallback);
   std::string text(std::string_view name, std::string_view fallback);
+  /// One of these, by default the first.
+  std::string choice(std::string_view name, std::initializer_list<std::string_view> allowed);
+  /// Empty if it is left out.
+  std::vector<double> reals(std::string_view name);
   /// A list that early opsets give as an attribute, and later ones as an input.
   std::optional<Ints> list(std::string_view name, std::size_t input = SIZE_MAX);
   ConstantPtr tensor(std::string_view name);
@@ -65,12 +69,16 @@ using Rules = std::map<std::string_view, Rule>;
 
 Rules attention_rules();
 Rules cache_rules();
+Rules convolution_rules();
 Rules index_rules();
 Rules math_rules();
 Rules matrix_rules();
 Rules microsoft_rules();
+Rules norm_rules();
+Rules pool_rules();
 Rules quantised_rules();
 Rules recurrent_rules();
+Rules resize_rules();
 Rules sampling_rules();
 Rules shape_rules();
 

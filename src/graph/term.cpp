@@ -2,9 +2,21 @@
 
 #include <algorithm>
 
+#include "core/fail.hpp"
 #include "graph/host.hpp"
 
 namespace wgk::graph {
+namespace {
+
+/// Where these axes are after a transpose, from the first to the last.
+Ints places_in(const Ints& order, Ints axes) {
+  const Ints places = inverse(order);
+  std::ranges::for_each(axes, [&](std::int64_t& axis) { axis = places[axis]; });
+  std::ranges::sort(axes);
+  return axes;
+}
+
+}  // namespace
 
 Ref Term::operand(const Operand& other) const {
   const auto* number = std::get_if<double>(&other);
@@ -58,17 +70,58 @@ Term Term::sliced(std::size_t axis, std::int64_t first, std::int64_t length,
   return {*builder_, builder_->slice(*this, axis, first, length, step)};
 }
 
-Term Term::padded(const Ints& pads, const Operand& value) const {
-  return std::ranges::count(pads, 0) == std::ssize(pads)
-             ? *this
-             : Term(*builder_, builder_->call("Pad", {*this, operand(value)}, {{"pads", pads}}));
+Term Term::padded(const Ints& pads, const Operand& value, Values settings) const {
+  if (pads.size() != 2 * rank()) {
+    fail(ErrorCode::invalid_argument, "pads {} do not suit shape {}", to_string(pads),
+         to_string(shape()));
+  }
+  if (std::ranges::count(pads, 0) == std::ssize(pads)) {
+    return *this;
+  }
+  const Ints order = Builder::memory_order(*this);
+  Ints moved_pads;
+  for (std::size_t index = 0; index < pads.size(); ++index) {
+    moved_pads.push_back(pads[index / rank() * rank() + order[index % rank()]]);
+  }
+  settings.emplace("pads", moved_pads);
+  const Ref all = builder_->call("Pad", {transposed(order), operand(value)}, settings);
+  return {*builder_, builder_->restored(all, order)};
 }
 
 Term Term::reduced(std::string_view function, Ints axes) const {
-  std::ranges::sort(axes);
-  return {*builder_,
-          builder_->call(function, {*this},
-                         {{"axes", axes}, {"keepdims", 1}, {"noop_with_empty_axes", 1}})};
+  const Ints order = Builder::memory_order(*this);
+  const Ref totals = builder_->call(
+      function, {transposed(order)},
+      {{"axes", places_in(order, std::move(axes))}, {"keepdims", 1}, {"noop_with_empty_axes", 1}});
+  return {*builder_, builder_->restored(totals, order)};
+}
+
+Term Term::standardised(Ints axes, double epsilon) const {
+  const std::int64_t any = axes.front();
+  std::erase_if(axes, [&](std::int64_t axis) { return shape()[axis] == 1; });
+  axes = axes.empty() ? Ints{any} : axes;
+  Ints order = Builder::memory_order(*this);
+  const Term held = transposed(order);
+  const Ints places = places_in(order, axes);
+  // Axes that lie apart are brought together at the end.
+  auto first = places.front();
+  auto last = places.back();
+  if (last - first + 1 - std::count(&held.shape()[first], &held.shape()[last], 1) !=
+      std::ssize(axes)) {
+    std::erase_if(order, [&](std::int64_t axis) { return std::ranges::count(axes, axis) != 0; });
+    first = std::ssize(order);
+    order.insert(order.end(), axes.begin(), axes.end());
+    last = std::ssize(order) - 1;
+  }
+  const Term x = transposed(order);
+  const auto begin = x.shape().begin() + first;
+  const auto end = x.shape().begin() + last + 1;
+  const Term lines =
+      x.reshaped({element_count({x.shape().begin(), begin}), element_count({begin, end}),
+                  element_count({end, x.shape().end()})});
+  const Ref y = builder_->call(builder_->packages().get("wgk", "Standardise"), {lines},
+                               {{"axis", 1}, {"epsilon", epsilon}})[0];
+  return {*builder_, builder_->restored(builder_->reshape(y, x.shape()), order)};
 }
 
 Term Term::times(const Ref& other) const {

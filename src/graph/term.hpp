@@ -36,9 +36,11 @@ class Term : public Ref {
   [[nodiscard]] Term sliced(std::size_t axis, std::int64_t first, std::int64_t length,
                             std::int64_t step = 1) const;
   /// `pads` are as those of Pad.
-  [[nodiscard]] Term padded(const Ints& pads, const Operand& value) const;
+  [[nodiscard]] Term padded(const Ints& pads, const Operand& value, Values settings = {}) const;
   /// By an operator such as ReduceSum. The axes stay, with a length of 1.
   [[nodiscard]] Term reduced(std::string_view function, Ints axes) const;
+  /// Centred over these axes, and divided by the root of their variance plus `epsilon`.
+  [[nodiscard]] Term standardised(Ints axes, double epsilon) const;
   /// The product of matrices, or batches of them.
   [[nodiscard]] Term times(const Ref& other) const;
 

@@ -128,6 +128,14 @@ Ints counting(std::size_t count) {
   return numbers;
 }
 
+Ints inverse(const Ints& order) {
+  Ints places(order.size());
+  for (std::int64_t place = 0; const std::int64_t axis : order) {
+    places[axis] = place++;
+  }
+  return places;
+}
+
 Shape broadcast_shapes(const Shape& first, const Shape& second) {
   Shape result = first.size() >= second.size() ? first : second;
   const Shape& shorter = first.size() >= second.size() ? second : first;

@@ -45,6 +45,8 @@ void collapse(std::span<View> views);
 
 /// 0, 1, 2 and so on.
 Ints counting(std::size_t count);
+/// Where each axis is after a transpose by `order`.
+Ints inverse(const Ints& order);
 
 /// By NumPy's rules. Throws if they do not broadcast.
 Shape broadcast_shapes(const Shape& first, const Shape& second);

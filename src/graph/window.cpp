@@ -14,15 +14,16 @@ Shape spatial_axes(const Shape& shape) {
 }
 
 Window stated_window(NodeView& node, Shape lengths, Shape taps) {
+  // Positions then fit a kernel's 32 bits.
+  constexpr std::int64_t most = 1 << 28;
   const std::size_t rank = lengths.size();
   const auto listed = [&](std::string_view name, const Ints& fallback, std::size_t count,
                           std::int64_t least) {
     Ints list = node.list(name).value_or(Ints());
     list = list.empty() ? fallback : list;
-    if (list.size() != count || std::ranges::min(list) < least ||
-        std::ranges::max(list) > INT32_MAX) {
-      fail(ErrorCode::invalid_argument, "{} is {}, but must be {} numbers from {} up", name,
-           to_string(list), count, least);
+    if (list.size() != count || std::ranges::min(list) < least || std::ranges::max(list) > most) {
+      fail(ErrorCode::invalid_argument, "{} is {}, but must be {} numbers from {} to {}", name,
+           to_string(list), count, least, most);
     }
     return list;
   };
@@ -41,13 +42,16 @@ Window stated_window(NodeView& node, Shape lengths, Shape taps) {
   return window;
 }
 
+std::string padding_mode(NodeView& node) {
+  const std::string mode =
+      node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", ""});
+  return mode.empty() ? "NOTSET" : mode;
+}
+
 Window window_of(NodeView& node, Shape lengths, Shape taps) {
   Window window = stated_window(node, std::move(lengths), std::move(taps));
-  const std::string mode = node.text("auto_pad", "NOTSET");
-  const bool is_same = mode == "SAME_UPPER" || mode == "SAME_LOWER";
-  if (!is_same && mode != "VALID" && mode != "NOTSET" && !mode.empty()) {
-    fail(ErrorCode::invalid_argument, "auto_pad cannot be {:.40?}", mode);
-  }
+  const std::string mode = padding_mode(node);
+  const bool is_same = mode.starts_with("SAME");
   const bool rounds_up = node.integer("ceil_mode", 0) != 0 && mode != "VALID" && !is_same;
   for (std::size_t axis = 0; axis < window.rank(); ++axis) {
     const std::int64_t length = window.lengths[axis];

@@ -37,10 +37,8 @@ def test_enough_cases_are_accepted(tmp_path):
 
 
 @pytest.mark.parametrize(("on", "fuse"), [("whole", True), ("whole", False), ("weakest", True)])
-@pytest.mark.parametrize("exporter", ["traced", "dynamo"])
-@pytest.mark.parametrize("name", ["bert", "distilbert", "gpt2", "llama", "roberta", "t5"])
-def test_a_text_model_agrees_with_pytorch(name, exporter, on, fuse):
-    path = SHARED / "models" / f"{name}-{exporter}.onnx"
+@pytest.mark.parametrize("path", sorted(SHARED.glob("models/*.onnx")), ids=lambda path: path.stem)
+def test_a_model_agrees_with_pytorch(path, on, fuse):
     model = wgk.Model(path, device(on), fuse=fuse)
     with np.load(path.with_suffix(".npz")) as arrays:
         for run in "01":

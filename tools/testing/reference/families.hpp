@@ -35,6 +35,7 @@ Expectation reduce(const Operands& operands, Reducer reducer);
 void reduce_integers(const HostTensor& x, const Reduction& layout, Reducer reducer, HostTensor& y);
 Expectation softmax(const Operands& operands, bool logarithm);
 Expectation normalize(const Operands& operands, bool centred);
+Expectation standardise(const Operands& operands);
 Expectation arg_extreme(const Operands& operands, bool largest);
 Expectation top_k(const Operands& operands);
 

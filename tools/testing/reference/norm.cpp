@@ -61,14 +61,14 @@ struct Statistics {
   Expectation outputs;
 };
 
-Statistics statistics_of(const Operands& operands, bool centred) {
+Statistics statistics_of(const Operands& operands, bool centred, std::size_t last_axis) {
   const HostTensor& x = operands.input("x");
   const std::size_t axis = operands.axis(-1);
   const double epsilon = static_cast<float>(operands.real("epsilon", 1e-5));
-  const Reduction rows = Reduction::over(x.shape, axis, x.shape.size() - 1);
+  const Reduction rows = Reduction::over(x.shape, axis, last_axis);
   const auto width = static_cast<double>(rows.reduced.count());
   Shape shape = x.shape;
-  std::fill(shape.begin() + static_cast<std::ptrdiff_t>(axis), shape.end(), 1);
+  std::fill_n(&shape[axis], last_axis + 1 - axis, 1);
   Statistics result{rows.reduced.count(), std::vector<double>(rows.outputs()),
                     std::vector<double>(rows.outputs())};
   if (centred) {
@@ -99,7 +99,7 @@ Expectation normalize(const Operands& operands, bool centred) {
   if (operands.inputs.contains("b")) {
     bias.emplace(operands.input("b"), x.shape);
   }
-  Statistics statistics = statistics_of(operands, centred);
+  Statistics statistics = statistics_of(operands, centred, x.shape.size() - 1);
   const DType dtype = operands.input("scale").dtype;
   Expected& y = statistics.outputs.outputs["y"] = approximate_output(dtype, x.shape);
   y.tolerance.absolute += cancellation_allowance(dtype);
@@ -123,6 +123,24 @@ Expectation normalize(const Operands& operands, bool centred) {
     std::ranges::transform(values, y.approximate.get() + first, from_double<float>);
   });
   return std::move(statistics.outputs);
+}
+
+Expectation standardise(const Operands& operands) {
+  const HostTensor& x = operands.input("x");
+  const Lines lines(x.shape, operands.axis(-1));
+  const Statistics statistics = statistics_of(operands, true, operands.axis(-1));
+  Expectation result;
+  Expected& y = result.outputs["y"] = approximate_output(x.dtype, x.shape);
+  y.tolerance.absolute += cancellation_allowance(x.dtype);
+  for_each_chunk(x, [&](std::size_t index, std::span<double> values) {
+    for (const double value : values) {
+      const std::size_t line =
+          index / lines.inner / lines.length * lines.inner + index % lines.inner;
+      y.approximate.get()[index++] = from_double<float>((value - statistics.means[line]) *
+                                                        statistics.inverse_deviations[line]);
+    }
+  });
+  return result;
 }
 
 }  // namespace wgk::testing

@@ -23,7 +23,7 @@ struct Operator {
   bool only_compares = false;
 };
 
-constexpr std::array<Operator, 17> operators{{
+constexpr std::array<Operator, 18> operators{{
     {"ai.onnx.ArgMax", member_of<arg_extreme, true>, true},
     {"ai.onnx.ArgMin", member_of<arg_extreme, false>, true},
     {"ai.onnx.LayerNormalization", member_of<normalize, true>},
@@ -41,6 +41,7 @@ constexpr std::array<Operator, 17> operators{{
     {"ai.onnx.ReduceSumSquare", member_of<reduce, Reducer::sum_square>},
     {"ai.onnx.Softmax", member_of<softmax, false>},
     {"ai.onnx.TopK", top_k, true},
+    {"wgk.Standardise", standardise},
 }};
 
 const Operator* find_operator(std::string_view id) {
@@ -116,7 +117,8 @@ Expected exact_output(DType dtype, const Shape& shape) {
 bool has_reference(std::string_view operator_id) { return find_operator(operator_id) != nullptr; }
 
 bool flushes_results(std::string_view operator_id) {
-  return operator_id.ends_with("Softmax") || operator_id.ends_with("Normalization");
+  return operator_id.ends_with("Softmax") || operator_id.ends_with("Normalization") ||
+         operator_id == "wgk.Standardise";
 }
 
 bool only_compares(std::string_view operator_id) {
