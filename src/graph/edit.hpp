@@ -33,6 +33,12 @@ inline ValueId input_of(const Node& node, std::size_t index) {
   return index < node.inputs.size() ? node.inputs[index] : absent;
 }
 
+/// Puts before each node whose shape depends on data one that counts, so that only the count is
+/// read back.
+void split_selections(Graph& graph);
+/// Gives each node that draws numbers a stream of its own, and the graph's `random` as a last
+/// input.
+void add_random_state(Graph& graph);
 /// Makes one node of the projections that share an input, as a decoder's q, k and v do.
 void merge_projections(Graph& graph);
 

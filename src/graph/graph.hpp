@@ -76,6 +76,9 @@ struct Graph {
   std::vector<ModelPort> outputs;
   std::vector<ValueId> input_ids;
   std::vector<ValueId> output_ids;
+  /// The state of wgk.Random, if a node draws numbers. A model on a device puts a tensor of its own
+  /// in place of this constant.
+  ValueId random = absent;
   std::map<std::string, std::string> metadata;
   /// What the file uses and wgk cannot hold, such as "the type string", and how often.
   std::map<std::string, std::size_t> unsupported;

@@ -210,16 +210,65 @@ Refs one_hot(NodeView& node) {
   return with_setting(node, "depth");
 }
 
+Refs eye_like(NodeView& node) {
+  const Shape shape = node.shaped(0, {-1, -1}).shape();
+  const Term rows = iota(node.builder, shape[0], DType::int32).reshaped({shape[0], 1});
+  const auto k = static_cast<double>(std::clamp(node.integer("k", 0), -shape[0], shape[1]));
+  return {(iota(node.builder, shape[1], DType::int32) - rows)("Equal", k)
+              .to(node.type("dtype", node[0].dtype()))};
+}
+
+Refs reverse_sequence(NodeView& node) {
+  const std::int64_t time = node.integer("time_axis", 0);
+  if ((time != 0 && time != 1) || node.integer("batch_axis", 1) != 1 - time || node[0].rank() < 2) {
+    fail(ErrorCode::invalid_argument, "time_axis and batch_axis must be the first two axes");
+  }
+  const Term x = node.term(0).moved(time, 1);
+  const Term lengths = node.shaped(1, {x.shape()[0]}).reshaped({x.shape()[0], 1, 1});
+  const Term steps = iota(node.builder, x.shape()[1], lengths.dtype()).reshaped({x.shape()[1], 1});
+  const Term sources = (lengths - steps - 1.0).where(steps("Less", lengths), steps);
+  return {Term(node.builder, node.builder.call("GatherND", {x, sources}, {{"batch_dims", 1}}))
+              .moved(1, time)};
+}
+
+Refs center_crop_pad(NodeView& node) {
+  Term x = node.term(0);
+  const Ints axes = checked_axes(node.list("axes").value_or(counting(x.rank())), x.rank());
+  std::ignore = node.shaped(1, {std::ssize(axes)});
+  const Shape lengths = node.integers(1);
+  std::ignore = element_count(lengths);
+  Ints pads(2 * x.rank());
+  for (std::size_t index = 0; index < axes.size(); ++index) {
+    const std::int64_t axis = axes[index];
+    const std::int64_t excess = x.shape()[axis] - lengths[index];
+    if (excess > 0) {
+      x = x.sliced(axis, excess / 2, lengths[index]);
+    } else {
+      pads[axis] = -excess / 2;
+      pads[x.rank() + axis] = -excess - pads[axis];
+    }
+  }
+  return {x.padded(pads, 0.0)};
+}
+
 }  // namespace
 
 Rules index_rules() {
   const Rule cumulative = [](NodeView& node) { return with_setting(node, "axis"); };
   const Rule with_k = [](NodeView& node) { return with_setting(node, "k"); };
-  return {{"Concat", concat},     {"CumProd", cumulative},
-          {"CumSum", cumulative}, {"Gather", gather},
-          {"OneHot", one_hot},    {"Pad", pad},
-          {"Range", range},       {"ScatterElements", scatter},
-          {"ScatterND", scatter}, {"TopK", with_k},
+  return {{"CenterCropPad", center_crop_pad},
+          {"Concat", concat},
+          {"CumProd", cumulative},
+          {"CumSum", cumulative},
+          {"EyeLike", eye_like},
+          {"Gather", gather},
+          {"OneHot", one_hot},
+          {"Pad", pad},
+          {"Range", range},
+          {"ReverseSequence", reverse_sequence},
+          {"ScatterElements", scatter},
+          {"ScatterND", scatter},
+          {"TopK", with_k},
           {"Trilu", with_k}};
 }
 

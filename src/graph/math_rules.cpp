@@ -118,9 +118,54 @@ Refs softmax(NodeView& node) {
   if (is_early) {
     joined.push_back(element_count({shape.begin() + axis, shape.end()}));
   }
-  const Refs outputs =
-      call_package(node, {node.builder.reshape(node[0], joined)}, {{"axis", axis}});
-  return {node.builder.reshape(outputs[0], shape)};
+  const Term x = node.term(0).reshaped(joined);
+  if (node.node.op != "Hardmax") {
+    return {node.builder.reshape(call_package(node, {x}, {{"axis", axis}})[0], shape)};
+  }
+  if (x.view.count() == 0) {
+    return {node[0]};
+  }
+  Shape line(joined.size() - axis, 1);
+  line[0] = joined[axis];
+  const Ref best = node.builder.call("ArgMax", {x}, {{"axis", axis}});
+  const Term places = iota(node.builder, line[0], DType::int64).reshaped(line);
+  return {places("Equal", best).to(x.dtype()).reshaped(shape)};
+}
+
+// Each round doubles the reach of a prefix. No sum leaves the logarithm, so none overflows.
+Refs log_cum_sum_exp(NodeView& node) {
+  Term y = node.term(0).widened();
+  const std::size_t axis = checked_axis(node.integer("axis", 0), y.rank());
+  const std::int64_t length = y.shape()[axis];
+  Ints pads(2 * y.rank());
+  for (std::int64_t& gap = pads[axis] = 1; gap < length; gap *= 2) {
+    const Term earlier = y.padded(pads, -HUGE_VAL).sliced(axis, 0, length);
+    // Equal infinities have no difference.
+    const Term lower = (y - earlier)("Abs")("Neg").where(y("Equal", earlier)("Not"), 0.0);
+    y = y("Max", earlier) + lower("Exp")("Log1p");
+  }
+  return {y.to(node[0].dtype())};
+}
+
+Refs gated_gelu(NodeView& node) {
+  const Ref gate = node.builder.map("Gelu", {node.term(0).widened()}, node.other_attributes());
+  return {(node.shaped(1, node[0].shape()).widened() * gate).to(node[0].dtype())};
+}
+
+Refs determinant(NodeView& node) {
+  constexpr std::int64_t most_rows = 2048;
+  Shape batch = node[0].shape();
+  const std::int64_t n = batch[checked_axis(-2, batch.size())];
+  if (batch.back() != n || n > most_rows) {
+    fail(n > most_rows ? ErrorCode::unsupported : ErrorCode::invalid_argument,
+         "shape {} is not of square matrices with up to {} rows", to_string(batch), most_rows);
+  }
+  batch.resize(batch.size() - 2);
+  const std::int64_t count = element_count(batch);
+  const Term x = node.term(0).widened().reshaped({count, n, n});
+  const Term rows = call_own(node.builder, "Eliminate", {x}, {}).reshaped({count, n * n});
+  return {
+      rows.sliced(1, 0, n, n + 1).reduced("ReduceProd", {1}).reshaped(batch).to(node[0].dtype())};
 }
 
 Refs reduce(NodeView& node) {
@@ -141,10 +186,12 @@ Refs reduce(NodeView& node) {
     }
     return {node.builder.reshape(count, Shape(keeps != 0 ? 1 : 0, 1))};
   }
-  // Any, and all.
-  const bool is_logical = x.dtype() == DType::boolean;
-  const Term totals =
-      node.term(0).to(is_logical ? DType::uint8 : x.dtype()).reduced(node.node.op, axes);
+  // Of bool, any and all. Only the extremes have kernels for uint32.
+  const bool widens =
+      x.dtype() == DType::uint32 && node.node.op != "ReduceMax" && node.node.op != "ReduceMin";
+  const DType own = x.dtype() == DType::boolean ? DType::uint8 : x.dtype();
+  Term totals = node.term(0).to(widens ? DType::int64 : own).reduced(node.node.op, axes);
+  totals = widens ? totals("Min", double{UINT32_MAX}) : totals;
   Shape shape = totals.shape();
   for (auto axis = axes.rbegin(); axis != axes.rend() && keeps == 0; ++axis) {
     shape.erase(shape.begin() + *axis);
@@ -161,7 +208,11 @@ Rules math_rules() {
   Rules rules{{"Cast", cast},
               {"CastLike", cast},
               {"Clip", clip},
+              {"Det", determinant},
+              {"GeGLU", gated_gelu},
               {"Gemm", gemm},
+              {"Hardmax", softmax},
+              {"LogCumSumExp", log_cum_sum_exp},
               {"LogSoftmax", softmax},
               {"MatMul", matmul},
               {"Max", extreme},

@@ -16,17 +16,24 @@ Rule rule_for(const Node& node) {
     all.merge(attention_rules());
     all.merge(cache_rules());
     all.merge(convolution_rules());
+    all.merge(einsum_rules());
     all.merge(index_rules());
+    all.merge(loss_rules());
     all.merge(math_rules());
     all.merge(matrix_rules());
     all.merge(microsoft_rules());
     all.merge(norm_rules());
+    all.merge(packing_rules());
     all.merge(pool_rules());
     all.merge(quantised_rules());
+    all.merge(random_rules());
     all.merge(recurrent_rules());
     all.merge(resize_rules());
     all.merge(sampling_rules());
+    all.merge(selection_rules());
     all.merge(shape_rules());
+    all.merge(signal_rules());
+    all.merge(warp_rules());
     return all;
   }();
   const auto found = rules.find(qualified_name(node));
@@ -87,6 +94,17 @@ const Ref& NodeView::operator[](std::size_t input) const {
     fail(ErrorCode::invalid_argument, "input {} is missing", input);
   }
   return inputs[input];
+}
+
+Term NodeView::shaped(std::size_t input, const Shape& shape) const {
+  const auto suits = [](std::int64_t wanted, std::int64_t length) {
+    return wanted == -1 || wanted == length;
+  };
+  if (!std::ranges::equal(shape, (*this)[input].shape(), suits)) {
+    fail(ErrorCode::invalid_argument, "input {} has shape {}, but must have {}", input,
+         to_string(inputs[input].shape()), to_string(shape));
+  }
+  return term(input);
 }
 
 const Ref& NodeView::known(std::size_t input) const {
@@ -171,6 +189,15 @@ std::vector<double> NodeView::reals(std::string_view name) {
     list.push_back(*number);
   }
   return list;
+}
+
+DType NodeView::type(std::string_view name, DType fallback) {
+  const auto* code = attribute<std::int64_t>(name, "an integer");
+  const std::optional<DType> dtype = code != nullptr ? host_type(*code) : fallback;
+  if (!dtype) {
+    fail(ErrorCode::unsupported, "wgk lacks the type {}", onnx_type_name(*code));
+  }
+  return *dtype;
 }
 
 std::optional<Ints> NodeView::list(std::string_view name, std::size_t input) {

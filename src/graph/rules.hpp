@@ -25,6 +25,8 @@ class NodeView {
   /// Throws if it is left out.
   [[nodiscard]] const Ref& operator[](std::size_t input) const;
   [[nodiscard]] Term term(std::size_t input) const { return {builder, (*this)[input]}; }
+  /// Throws unless the input has this shape, where -1 stands for any length.
+  [[nodiscard]] Term shaped(std::size_t input, const Shape& shape) const;
   [[nodiscard]] const Ref& known(std::size_t input) const;
   [[nodiscard]] Ints integers(std::size_t input) const;
   /// The one element of an input.
@@ -41,6 +43,8 @@ class NodeView {
   std::string choice(std::string_view name, std::initializer_list<std::string_view> allowed);
   /// Empty if it is left out.
   std::vector<double> reals(std::string_view name);
+  /// An attribute that holds ONNX's number for a type.
+  DType type(std::string_view name, DType fallback);
   /// A list that early opsets give as an attribute, and later ones as an input.
   std::optional<Ints> list(std::string_view name, std::size_t input = SIZE_MAX);
   ConstantPtr tensor(std::string_view name);
@@ -70,17 +74,24 @@ using Rules = std::map<std::string_view, Rule>;
 Rules attention_rules();
 Rules cache_rules();
 Rules convolution_rules();
+Rules einsum_rules();
 Rules index_rules();
+Rules loss_rules();
 Rules math_rules();
 Rules matrix_rules();
 Rules microsoft_rules();
 Rules norm_rules();
+Rules packing_rules();
 Rules pool_rules();
 Rules quantised_rules();
+Rules random_rules();
 Rules recurrent_rules();
 Rules resize_rules();
 Rules sampling_rules();
+Rules selection_rules();
 Rules shape_rules();
+Rules signal_rules();
+Rules warp_rules();
 
 /// The node's package, given these inputs, its other attributes, and `settings`.
 Refs call_package(NodeView& node, const Refs& inputs, Values settings = {});

@@ -124,12 +124,16 @@ Term Term::standardised(Ints axes, double epsilon) const {
   return {*builder_, builder_->restored(builder_->reshape(y, x.shape()), order)};
 }
 
+Term Term::gathered(const Ref& indices, std::size_t axis) const {
+  return {*builder_, builder_->call("Gather", {*this, indices}, {{"axis", axis}})};
+}
+
 Term Term::times(const Ref& other) const {
   return {*builder_, builder_->product(*this, other, dtype())};
 }
 
 Term iota(Builder& builder, std::int64_t count, DType dtype) {
-  if (count <= max_host_elements) {
+  if (element_count({count}) <= max_host_elements) {
     return {builder, builder.integers(counting(static_cast<std::size_t>(count)), {count}, dtype)};
   }
   const auto number = [&](std::int64_t n) { return builder.integers({n}, {}, DType::int32); };
@@ -137,6 +141,10 @@ Term iota(Builder& builder, std::int64_t count, DType dtype) {
                                  {number(0), number(count), number(1)}, {},
                                  {TensorType{DType::int32, {count}}})[0];
   return Term(builder, whole).to(dtype);
+}
+
+Term call_own(Builder& builder, std::string_view name, const Refs& inputs, const Values& settings) {
+  return {builder, builder.call(builder.packages().get("wgk", name), inputs, settings).front()};
 }
 
 }  // namespace wgk::graph

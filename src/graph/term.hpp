@@ -41,6 +41,8 @@ class Term : public Ref {
   [[nodiscard]] Term reduced(std::string_view function, Ints axes) const;
   /// Centred over these axes, and divided by the root of their variance plus `epsilon`.
   [[nodiscard]] Term standardised(Ints axes, double epsilon) const;
+  /// As by Gather, on the GPU.
+  [[nodiscard]] Term gathered(const Ref& indices, std::size_t axis = 0) const;
   /// The product of matrices, or batches of them.
   [[nodiscard]] Term times(const Ref& other) const;
 
@@ -54,5 +56,8 @@ class Term : public Ref {
 
 /// 0, 1, 2 and so on.
 Term iota(Builder& builder, std::int64_t count, DType dtype);
+
+/// The first output of a package of the domain wgk.
+Term call_own(Builder& builder, std::string_view name, const Refs& inputs, const Values& settings);
 
 }  // namespace wgk::graph

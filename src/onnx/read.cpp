@@ -6,6 +6,7 @@
 
 #include "core/fail.hpp"
 #include "core/signal.hpp"
+#include "graph/edit.hpp"
 #include "graph/host.hpp"
 #include "onnx/protos.hpp"
 
@@ -138,6 +139,8 @@ class Reader {
       lack(output.unsupported);
     }
     graph_.metadata = model_.metadata;
+    graph::split_selections(graph_);
+    graph::add_random_state(graph_);
     return std::move(graph_);
   }
 

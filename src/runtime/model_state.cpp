@@ -1,5 +1,7 @@
 #include "runtime/model_state.hpp"
 
+#include <random>
+
 #include "core/fail.hpp"
 #include "plan/key.hpp"
 
@@ -64,6 +66,26 @@ graph::Stage ModelState::first_stage(const Tensors& inputs, std::vector<Tensor>&
     tensors.push_back(tensor);
   }
   return model_->first_stage(given);
+}
+
+Task<> ModelState::add_random(graph::Stage& stage, std::vector<Tensor>& tensors) {
+  const graph::ValueId value = model_->graph.random;
+  if (value == graph::absent) {
+    co_return;
+  }
+  const plan::TensorType& type = model_->graph.constants[value]->type;
+  if (!random_) {
+    std::random_device entropy;
+    std::vector<std::uint32_t> words{entropy(), entropy()};
+    words.resize(static_cast<std::size_t>(type.shape[0]));
+    const Layout layout{type.dtype};
+    const Tensor made = co_await new_tensor(context_, layout, type.shape, Contents::from_host);
+    co_await write_elements(Access::state(made), std::as_bytes(std::span(words)));
+    // Another run may have made one meanwhile, and drawn from it.
+    random_ = random_ ? random_ : made;
+  }
+  stage.tensors.push_back({value, type, type.dtype, true});
+  tensors.push_back(random_);
 }
 
 graph::Part ModelState::specialised(const graph::Stage& stage) const {
@@ -137,12 +159,15 @@ Task<Tensors> ModelState::run(const Tensors& inputs) {
 }
 
 Task<> ModelState::load(graph::Stage stage, UploadProgress progress) {
+  std::vector<Tensor> unused;
+  co_await add_random(stage, unused);
   const RecordingPtr recording = co_await recording_for(stage, std::move(progress));
   co_await make_room(*recording);
 }
 
 Task<std::vector<Tensor>> ModelState::run(graph::Stage stage, std::vector<Tensor> tensors,
                                           bool is_gpu_idle) {
+  co_await add_random(stage, tensors);
   while (true) {
     const RecordingPtr recording = co_await recording_for(stage);
     std::vector<Tensor> outputs = co_await new_outputs(*recording, tensors, Contents::from_shader);
@@ -174,6 +199,7 @@ Task<std::shared_ptr<PreparedState>> ModelState::prepare(const Tensors& inputs) 
 
 Task<std::shared_ptr<PreparedState>> ModelState::prepare(graph::Stage stage,
                                                          std::vector<Tensor> tensors) {
+  co_await add_random(stage, tensors);
   const graph::Part part = specialised(stage);
   if (part.next) {
     fail(ErrorCode::unsupported,

@@ -32,6 +32,8 @@ class ModelState {
 
   /// Also gives the tensors in the stage's order.
   graph::Stage first_stage(const Tensors& inputs, std::vector<Tensor>& tensors) const;
+  /// Adds the state of the random operators, if the model has any.
+  Task<> add_random(graph::Stage& stage, std::vector<Tensor>& tensors);
   Task<RecordingPtr> recording_for(const graph::Stage& stage, UploadProgress progress = {});
   [[nodiscard]] graph::Part specialised(const graph::Stage& stage) const;
   Task<> make_room(const Recording& recording);
@@ -45,6 +47,7 @@ class ModelState {
   LruCache<RecordingPtr> recordings_;
   std::set<std::size_t> started_;  ///< The nodes at which a recording has begun.
   std::vector<LeasePtr> working_;
+  Tensor random_;
 };
 
 }  // namespace wgk::runtime
