@@ -91,6 +91,22 @@ TEST_CASE("a prepared model records into the caller's pass, and still tells of a
   CHECK(run() == Floats{-20, -20});
 }
 
+TEST_CASE("a prepared model draws other numbers each time it is recorded") {
+  const Application application;
+  const Device gpu =
+      Device::adopt(application.device(), application.adapter(), application.instance());
+  Net net;
+  const Model model(gpu, net.file({net("RandomUniformLike", {net.input("x", {8})})}));
+  const PreparedCall call = model.prepare({{"x", gpu.allocate(DType::float32, {8})}});
+  const auto run = [&] {
+    gpu.submit();
+    application.run_pass([&](WGPUComputePassEncoder pass) { call.record(pass); });
+    return only(call.outputs());
+  };
+  const Floats first = run();
+  CHECK(run() != first);
+}
+
 TEST_CASE("a shape that depends on data is read back, and such a model cannot be prepared") {
   const Device& gpu = shared_device();
   Net net;
