@@ -1,6 +1,5 @@
 // The losses of a classifier.
 
-#include "core/fail.hpp"
 #include "graph/rules.hpp"
 
 namespace wgk::graph {
@@ -31,14 +30,12 @@ Refs class_loss(NodeView& node) {
                            ? node.shaped(2, {classes}).gathered(index).widened().where(counts, 0.0)
                            : counts.to(DType::float32);
   Term loss = (picked.widened()("Neg") * weights).where(counts, 0.0).reshaped(samples);
-  const std::string reduction = node.text("reduction", "mean");
+  const std::string reduction = node.choice("reduction", {"mean", "sum", "none"});
   const auto total = [](const Term& x) {
     return x.reshaped({x.view.count()}).reduced("ReduceSum", {0}).reshaped({});
   };
-  if (reduction == "sum" || reduction == "mean") {
+  if (reduction != "none") {
     loss = reduction == "sum" ? total(loss) : total(loss) / total(weights);
-  } else if (reduction != "none") {
-    fail(ErrorCode::invalid_argument, "reduction cannot be {:.40?}", reduction);
   }
   return {loss.to(dtype), logs.to(dtype)};
 }

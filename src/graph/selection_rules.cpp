@@ -5,7 +5,6 @@
 #include <numeric>
 #include <tuple>
 
-#include "core/fail.hpp"
 #include "graph/edit.hpp"
 #include "graph/host.hpp"
 #include "graph/rules.hpp"
@@ -178,8 +177,25 @@ Refs non_max_suppression(NodeView& node) {
 }  // namespace
 
 void split_selections(Graph& graph) {
+  std::set<std::size_t> targets;
+  for (const Node& node : graph.nodes) {
+    targets.insert(node.target);
+  }
+  // Exporters write a NonZero for each use of a mask, and each would cost a read-back.
+  std::map<ValueId, ValueId> places_by_mask;
   Editor edit(graph);
-  edit.rewrite([&](Node node, std::size_t) {
+  edit.rewrite([&](Node node, std::size_t index) {
+    if (node.kind != Node::Kind::compute || targets.contains(index)) {
+      places_by_mask.clear();
+    }
+    if (qualified_name(node) == "NonZero" && node.outputs.size() == 1 &&
+        node.outputs[0] != absent) {
+      const auto [earlier, is_new] = places_by_mask.emplace(input_of(node, 0), node.outputs[0]);
+      if (!is_new) {
+        node.op = "Identity";
+        node.inputs = {earlier->second};
+      }
+    }
     const bool reads_data = node.op == "Compress" || node.op == "Unique";
     if (node.domain == "ai.onnx" &&
         (reads_data || node.op == "NonZero" || node.op == "NonMaxSuppression")) {

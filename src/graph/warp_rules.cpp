@@ -34,20 +34,16 @@ Refs grid_sample(NodeView& node) {
   places.back() = rank;
   const Term grid = node.shaped(1, places).widened();
   places.assign(grid.shape().begin() + 1, grid.shape().end() - 1);
-  const std::string mode = node.text("mode", "linear");
-  const std::string outside = node.text("padding_mode", "zeros");
-  const bool is_cubic = mode == "cubic" || mode == "bicubic";
-  if ((!is_cubic && mode != "linear" && mode != "bilinear" && mode != "nearest") ||
-      (outside != "zeros" && outside != "border" && outside != "reflection")) {
-    fail(ErrorCode::invalid_argument, "the modes cannot be {:.40?} and {:.40?}", mode, outside);
-  }
+  const std::string mode =
+      node.choice("mode", {"linear", "nearest", "cubic", "bilinear", "bicubic"});
+  const std::string outside = node.choice("padding_mode", {"zeros", "border", "reflection"});
   const bool aligns = node.integer("align_corners", 0) != 0;
   const Term size(builder, builder.integers(lengths, {rank}, DType::float32));
   // The grid names the last axis first.
   Term points =
       grid.reshaped({batch, element_count(places), rank}).sliced(2, rank - 1, rank, -1) + 1.0;
   points = aligns ? points * 0.5 * (size - 1.0) : (points * size - 1.0) * 0.5;
-  const int taps = is_cubic ? 4 : 2;
+  const int taps = mode.ends_with("cubic") ? 4 : 2;
   const Term y =
       call_own(builder, "Interpolate",
                {node.term(0).to(DType::float32), mode == "nearest" ? points("Round") : points},
@@ -82,13 +78,9 @@ Refs roi_align(NodeView& node) {
   Builder& builder = node.builder;
   const Term x = node.shaped(0, {-1, -1, -1, -1}).widened();
   std::ignore = sampled_axes(x);
-  const std::string origin = node.text("coordinate_transformation_mode",
-                                       node.node.opset < 16 ? "output_half_pixel" : "half_pixel");
-  const std::string mode = node.text("mode", "avg");
-  const bool shifts = origin == "half_pixel";
-  if ((!shifts && origin != "output_half_pixel") || (mode != "avg" && mode != "max")) {
-    fail(ErrorCode::invalid_argument, "the modes cannot be {:.40?} and {:.40?}", mode, origin);
-  }
+  const bool shifts =
+      node.node.opset >= 16 && node.choice("coordinate_transformation_mode",
+                                           {"half_pixel", "output_half_pixel"}) == "half_pixel";
   const Term corners =
       node.shaped(1, {-1, 4}).widened() * node.real("spatial_scale", 1) - (shifts ? 0.5 : 0.0);
   const Term size = corners.sliced(1, 2, 2) - corners.sliced(1, 0, 2);
@@ -100,7 +92,7 @@ Refs roi_align(NodeView& node) {
                    {{"height", node.integer("output_height", 1)},
                     {"width", node.integer("output_width", 1)},
                     {"samples", std::max<std::int64_t>(node.integer("sampling_ratio", 0), 0)},
-                    {"mode", mode}})
+                    {"mode", node.choice("mode", {"avg", "max"})}})
               .to(node[0].dtype())};
 }
 

@@ -166,6 +166,24 @@ def test_unique_joins_the_zeros_and_the_nans():
     assert [y.shape for y in run("Unique", noise(0, 2), outputs=4, axis=0)] == [(0, 2)] + [(0,)] * 3
 
 
+@pytest.mark.parametrize("taken", [False, True])
+def test_a_mask_is_counted_again_after_a_branch(taken):
+    def branch(op):
+        port = helper.make_empty_tensor_value_info(op)
+        return helper.make_graph([helper.make_node(op, ["x"], [op])], op, [], [port])
+
+    nodes = [
+        helper.make_node(
+            "If", ["c"], ["a"], then_branch=branch("Shape"), else_branch=branch("NonZero")
+        ),
+        helper.make_node("NonZero", ["x"], ["b"]),
+        helper.make_node("NonZero", ["x"], ["d"]),
+    ]
+    inputs = {"c": np.array(taken), "x": f32([1, 0, 2])}
+    got = results(wgk.Model(model_of(nodes, inputs, "abd"), device()), inputs)
+    assert [y.tolist() for y in got] == [[3] if taken else [[0, 2]], [[0, 2]], [[0, 2]]]
+
+
 def parts(z):
     return np.stack([z.real, z.imag], -1)
 
