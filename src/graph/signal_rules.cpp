@@ -153,7 +153,8 @@ Refs mel_weight_matrix(NodeView& node) {
     const double hertz = 700 * (std::exp(low + step * static_cast<double>(index)) - 1);
     bins[index] = std::floor(static_cast<double>(n + 1) * hertz / rate);
   }
-  if (!(low >= 0 && step >= 0 && bins.back() <= static_cast<double>(n))) {
+  const bool is_sound = low >= 0 && step >= 0 && bins.back() <= static_cast<double>(n);
+  if (!is_sound) {
     fail(ErrorCode::invalid_argument, "the edges must rise from 0, and lie within the spectrum");
   }
   const Term corners(node.builder,
