@@ -1,6 +1,9 @@
 """Each way to run a model: from its file and sample inputs, a function from host to host."""
 
 import functools
+import json
+import subprocess
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Inputs = dict[str, NDArray[np.int64]]
+from model_zoo import Inputs, Workload
+
 Run = Callable[[Inputs], NDArray[np.float32]]
 # What runs, and its version and device.
 Peer = tuple[Run, str]
@@ -25,39 +29,57 @@ def _wgk_session(path: Path) -> Any:
     return wgk.onnx.InferenceSession(path)
 
 
-def wgk_model(path: Path, sample: Inputs) -> Peer:
+def wgk_model(workload: Workload, sample: Inputs) -> Peer:
     import wgk
 
-    session = _wgk_session(path)
+    session = _wgk_session(workload.path)
     first = [session.get_outputs()[0].name]
     about = f"wgk {wgk.__version__} on {wgk.default_device().info.name}"
     return lambda inputs: session.run(first, inputs)[0], about
 
 
-def pytorch(path: Path, sample: Inputs, *, as_graph: bool) -> Peer:
-    import torch
+def in_node(workload: Workload, inputs: Inputs, seconds: float) -> tuple[float, Any, str]:
+    """The npm package, which has tensor cores. Node does the timing."""
+    scratch = tempfile.TemporaryDirectory()
+    stem = Path(scratch.name, "tensor")
+    feeds = {name: [x.dtype.name, x.shape, f"{stem}.{name}"] for name, x in inputs.items()}
+    for name, array in inputs.items():
+        array.tofile(f"{stem}.{name}")
+    job = {"model": str(workload.path), "feeds": feeds, "seconds": seconds, "output": str(stem)}
+    command = ["node", str(Path(__file__).with_name("model.mjs")), json.dumps(job)]
+    milliseconds = float(subprocess.check_output(command))
+    return milliseconds, np.fromfile(stem, workload.dtype), "wgk in Node"
 
-    from torch_bert import Bert
+
+def pytorch(workload: Workload, sample: Inputs, *, as_graph: bool) -> Peer:
+    import torch
 
     if not torch.cuda.is_available():
         raise Unavailable("PyTorch finds no CUDA device")
+    torch.zeros(1, device="cuda")
+    if workload.architecture.module is None:
+        raise Unavailable("the model has no PyTorch form here")
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
     torch.set_float32_matmul_precision("highest")
     torch.set_grad_enabled(False)
-    bert = Bert(path, "cuda")
+    model = workload.architecture.module(workload.path)
+    if isinstance(model, torch.nn.Module):
+        model.to("cuda", getattr(torch, workload.dtype))
     about = f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}"
     held = {name: torch.from_numpy(array).cuda() for name, array in sample.items()}
-    output = bert(**held)
+    output = model(**held)
     graph = torch.cuda.CUDAGraph()
     if as_graph:
         with torch.cuda.graph(graph):
-            output = bert(**held)
+            output = model(**held)
 
     def run(inputs: Inputs) -> Any:
         for name, array in inputs.items():
             held[name].copy_(torch.from_numpy(array))
         if as_graph:
             graph.replay()
-        return (output if as_graph else bert(**held)).cpu().numpy()
+        return (output if as_graph else model(**held)).cpu().numpy()
 
     return run, about
 
@@ -74,9 +96,12 @@ def _webgpu_device() -> Any:
     raise Unavailable("the plug-in finds no GPU: set ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1")
 
 
-def onnx_runtime(path: Path, sample: Inputs, *, capture: bool) -> Peer:
+def onnx_runtime(workload: Workload, sample: Inputs, *, capture: bool) -> Peer:
     import onnxruntime as ort
 
+    if capture and workload.architecture.speaks:
+        raise Unavailable("a graph whose shapes depend on data cannot be captured")
+    path = workload.path
     device = _webgpu_device()
     options = ort.SessionOptions()
     options.log_severity_level = 3
@@ -99,7 +124,9 @@ def onnx_runtime(path: Path, sample: Inputs, *, capture: bool) -> Peer:
     for name, array in sample.items():
         held[name] = session.create_ortvalue_from_shape_and_type(array.shape, array.dtype, "webgpu")
         binding.bind_ortvalue_input(name, held[name])
-    output = session.create_ortvalue_from_shape_and_type(first.shape, np.float32, "webgpu")
+    output = session.create_ortvalue_from_shape_and_type(
+        first.shape, np.dtype(workload.dtype), "webgpu"
+    )
     binding.bind_ortvalue_output(first.name, output)
 
     def run(inputs: Inputs) -> Any:
@@ -112,7 +139,7 @@ def onnx_runtime(path: Path, sample: Inputs, *, capture: bool) -> Peer:
 
 
 # PyTorch is first, because its open context keeps an NVIDIA GPU at full clock for all the others.
-PEERS: dict[str, Callable[[Path, Inputs], Peer]] = {
+PEERS: dict[str, Callable[[Workload, Inputs], Peer]] = {
     "pytorch": functools.partial(pytorch, as_graph=False),
     "pytorch-graph": functools.partial(pytorch, as_graph=True),
     "wgk": wgk_model,

@@ -2,6 +2,8 @@
 // Usage: node node.mjs wgk|onnxruntime-node JOB.json
 import { readFileSync } from "node:fs";
 
+import { median } from "./median.mjs";
+
 const [peer, file] = process.argv.slice(2);
 const job = JSON.parse(readFileSync(file, "utf8"));
 /** @type {typeof import("../bindings/js/src/index.js")} */
@@ -15,21 +17,6 @@ const figures = {};
 const outputs = {};
 
 /**
- * After a run to warm up.
- * @param {() => Promise<number>} measure
- */
-async function median(measure) {
-  await measure();
-  const values = [];
-  for (
-    const end = performance.now() + 1000 * job.seconds;
-    values.length < 5 || performance.now() < end;
-  )
-    values.push(await measure());
-  return values.sort((a, b) => a - b)[values.length >> 1];
-}
-
-/**
  * Milliseconds from host input to host output.
  * @param {string} name
  * @param {string} path
@@ -37,7 +24,7 @@ async function median(measure) {
  */
 async function timeModel(name, path, feeds) {
   const session = await InferenceSession.create(path, { executionProviders: ["webgpu"] });
-  const time = await median(async () => {
+  const time = await median(job.seconds, async () => {
     const start = performance.now();
     const { data } = (await session.run(feeds))[session.outputNames[0]];
     const elapsed = performance.now() - start;
@@ -83,10 +70,10 @@ for (const weights of peer === "wgk" ? /** @type {const} */ (["int4", undefined]
     return all;
   };
   const name = weights ?? "16-bit";
-  figures[`Prompt of 512, ${name}, tokens/s`] = await median(() =>
+  figures[`Prompt of 512, ${name}, tokens/s`] = await median(job.seconds, () =>
     moments(512, 1).then((at) => 512e3 / (at[1] - at[0])),
   );
-  figures[`Generated, ${name}, tokens/s`] = await median(() =>
+  figures[`Generated, ${name}, tokens/s`] = await median(job.seconds, () =>
     moments(1, 129).then((at) => 128e3 / (at[129] - at[1])),
   );
   await model.release();

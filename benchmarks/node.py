@@ -12,7 +12,10 @@ import onnx
 
 import decoder_shapes
 import models
+import skeleton
+from model_zoo import ARCHITECTURES
 
+MINILM = ARCHITECTURES["minilm"]
 PEERS = ("wgk", "onnxruntime-node")
 CHAINS = (2, 34)
 TOLERANCE = 2e-2  # The peer sums float16 products in float16.
@@ -34,15 +37,14 @@ def write_chain(size: int, products: int, path: Path) -> str:
 def write_job(given: argparse.Namespace, folder: Path) -> Path:
     encoder = models.locate(given.model)
     if given.random_weights:
-        import skeleton
-
         encoder = skeleton.fill(encoder, folder)
     decoder_shapes.write_folder(decoder_shapes.SHAPES[given.decoder], folder / "decoder")
     job = {
         "seconds": given.seconds,
         "encoder": str(encoder),
         "inputs": {
-            s: {k: v.tolist() for k, v in models.inputs_of(s, 1).items()} for s in given.shapes
+            s: {k: v.tolist() for k, v in MINILM.draw(s, np.random.default_rng(1)).items()}
+            for s in given.shapes
         },
         "size": given.size,
         "chains": {n: write_chain(given.size, n, folder / f"chain{n}.onnx") for n in CHAINS},
@@ -54,7 +56,9 @@ def write_job(given: argparse.Namespace, folder: Path) -> Path:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", nargs="?", default=models.MINILM, help="a BERT's file or Hub name")
+    parser.add_argument(
+        "model", nargs="?", default=MINILM.hub_name, help="a BERT's file or Hub name"
+    )
     parser.add_argument("--random-weights", action="store_true", help="the model is a skeleton")
     parser.add_argument("--shapes", nargs="+", default=["1x128", "32x128"], metavar="BxL")
     parser.add_argument("--size", type=int, default=4096, help="of the MatMul")
@@ -85,7 +89,8 @@ def main() -> int:
     }
     print("The outputs differ by", ", ".join(f"{n}: {d:.1e}" for n, d in differences.items()))
     agree = all(
-        d <= (TOLERANCE if n == "few" else models.TOLERANCE) for n, d in differences.items()
+        d <= (TOLERANCE if n == "few" else models.TOLERANCES["float32"])
+        for n, d in differences.items()
     )
     return 0 if agree and len(results) == len(given.peers) else 1
 

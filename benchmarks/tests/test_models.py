@@ -19,7 +19,7 @@ def test_a_peer_must_agree(output, agrees):
         "first": {"1x1": models.Result(1.0, OUTPUT, "")},
         "second": {"1x1": models.Result(2.0, output, "")},
     }
-    assert models.report(results, ["1x1"]) == agrees
+    assert models.report(results, ["1x1"], models.TOLERANCES["float32"]) == agrees
 
 
 def test_a_filled_skeleton_has_other_weights_of_the_same_spread(tmp_path):
