@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/constants.hpp"
+#include "graph/convolution.hpp"
 #include "graph/fusions.hpp"
 #include "graph/host.hpp"
 
@@ -17,6 +18,8 @@ constexpr std::int64_t cell_bytes = 16;
 constexpr std::size_t sliding_axes = 3;
 // A longer sum of products of bytes may pass int32.
 constexpr std::int64_t max_unwrapped_depth = INT32_MAX / (255 * 255);
+// And one this short is exact in float32.
+constexpr std::int64_t max_float_depth = (1 << 24) / (255 * 255);
 
 bool is_byte(DType dtype) { return dtype == DType::int8 || dtype == DType::uint8; }
 
@@ -122,6 +125,7 @@ Ref packed_lines(Term x, Term zeros) {
 /// a and b are views of cells, as [batch..., lines, cells]. `depth` counts those that are summed.
 Term byte_product(Builder& builder, const Ref& a, const Ref& b, Shape shape, std::int64_t depth,
                   Value::List slide) {
+  const bool slides = !slide.empty();
   Values attributes{{"batch", Shape(shape.begin(), shape.end() - 2)},
                     {"m", shape[shape.size() - 2]},
                     {"n", shape.back()},
@@ -130,6 +134,7 @@ Term byte_product(Builder& builder, const Ref& a, const Ref& b, Shape shape, std
   return {builder, builder.add({.kind = Op::Kind::leading,
                                 .inputs = {a, builder.transpose(b)},
                                 .results = {{DType::int32, std::move(shape)}},
+                                .keeps_order = slides,
                                 .function = "ByteMatMul",
                                 .attributes = std::move(attributes),
                                 .ports = {"a", "b"}})};
@@ -144,17 +149,10 @@ Term no_sums(Builder& builder, const Shape& shape) {
 // The order of the elements does not matter, so they keep the one that they have in memory.
 Codes dynamic_codes(const Term& x) {
   Builder& builder = x.builder();
-  Ints order = counting(x.rank());
-  std::ranges::stable_sort(
-      order, [&](std::int64_t a, std::int64_t b) { return x.view.strides[a] > x.view.strides[b]; });
-  order = x.view.is_dense() ? counting(x.rank()) : order;
-  Ints back = order;
-  for (std::int64_t axis = 0; axis < std::ssize(order); ++axis) {
-    back[order[axis]] = axis;
-  }
+  const Ints order = Builder::memory_order(x);
   const Refs made = builder.call(builder.packages().get("ai.onnx", "DynamicQuantizeLinear"),
                                  {x.transposed(order).widened()}, {});
-  return {builder.transpose(made[0], back), made[1], made[2]};
+  return {builder.restored(made[0], order), made[1], made[2]};
 }
 
 Term rounded_codes(const Term& steps, const Ref& zero, int bits) {
@@ -177,6 +175,12 @@ Term dequantised(Builder& builder, const Codes& codes) {
          type_name(codes.scale.dtype()));
   }
   Refs parts{codes.x, builder.broadcast(codes.scale, shape), zeros_of(builder, codes)};
+  if (const Ints order = Builder::memory_order(codes.x); !std::ranges::is_sorted(order)) {
+    for (Ref& part : parts) {
+      part = builder.transpose(part, order);
+    }
+    return {builder, builder.restored(dequantised(builder, {parts[0], parts[1], parts[2]}), order)};
+  }
   Term x(builder, codes.x);
   if (is_packable(x)) {
     const ConstantPtr& nibbles = x.op->constant->nibbles;
@@ -330,6 +334,18 @@ Term integer_convolution(Builder& builder, const Codes& x, const Codes& w, const
   if (x.x.view.count() == 0 || element_count(shape) == 0) {
     return no_sums(builder, shape);
   }
+  const std::int64_t taps = element_count(window.taps);
+  // Few channels, as in a depthwise convolution, would leave the cells nearly empty.
+  if (depth < cell_bytes && taps * depth <= max_float_depth && is_byte(x.x.dtype()) &&
+      is_byte(w.x.dtype())) {
+    const auto centred = [&](const Codes& codes) {
+      return Term(builder, codes.x).to(DType::float32) -
+             narrowed(builder, zeros_of(builder, codes)).to(DType::float32);
+    };
+    return convolved(centred(x), centred(w), window, groups)
+        .moved(1, shape.size() - 1)
+        .to(DType::int32);
+  }
   // A line holds one group's channels, at one position or tap.
   const auto lines_of = [&](const Codes& codes) {
     const std::size_t last = codes.x.rank() - 1;
@@ -341,7 +357,6 @@ Term integer_convolution(Builder& builder, const Codes& x, const Codes& w, const
   Ref rows = lines_of(x);
   Ref columns = lines_of(w);
   const std::int64_t cells = rows.shape().back();
-  const std::int64_t taps = element_count(window.taps);
   rows.view =
       View::dense({batch, element_count(window.lengths), groups, cells}).permuted({0, 2, 1, 3});
   columns.view = View::dense({groups, outputs / groups, taps * cells})
@@ -357,6 +372,26 @@ Term integer_convolution(Builder& builder, const Codes& x, const Codes& w, const
                       taps * (cells - 1), std::move(slide))
       .moved(1, 2)
       .reshaped(shape);
+}
+
+Ref convolve_codes(const Term& x, const Ref& w, const Window& window, std::int64_t groups) {
+  Builder& builder = x.builder();
+  const std::optional<Codes> input = codes_under(x);
+  const std::optional<Codes> weights = codes_under(w);
+  if (!input || !weights || std::ranges::min(window.before) < 0 ||
+      w.view.count() / w.shape()[0] > max_unwrapped_depth) {
+    return {};
+  }
+  for (const Ref& even : {input->scale, input->zero, builder.slice(weights->scale, 0, 0, 1),
+                          builder.slice(weights->zero, 0, 0, 1)}) {
+    if (even.view.distinct_count() != 1) {
+      return {};
+    }
+  }
+  const Term sums = integer_convolution(builder, *input, *weights, window, groups);
+  const Term scales = narrowed(builder, weights->scale).widened().moved(0, w.rank() - 1);
+  return (sums.to(DType::float32) * (scales * narrowed(builder, input->scale).widened()))
+      .moved(w.rank() - 1, 1);
 }
 
 }  // namespace wgk::graph

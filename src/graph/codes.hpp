@@ -34,5 +34,7 @@ Term scaled_product(Builder& builder, const Codes& a, const Codes& b);
 /// ConvInteger, as [batch, places..., channels]. x has one zero point.
 Term integer_convolution(Builder& builder, const Codes& x, const Codes& w, const Window& window,
                          std::int64_t groups);
+/// What `convolved` gives, if x and w are dequantised bytes whose scales can wait for the sums.
+Ref convolve_codes(const Term& x, const Ref& w, const Window& window, std::int64_t groups);
 
 }  // namespace wgk::graph

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "graph/codes.hpp"
 #include "graph/host.hpp"
 
 namespace wgk::graph {
@@ -107,6 +108,9 @@ Term convolved(const Term& x, const Term& w, const Window& window, std::int64_t 
   const std::size_t last = x.rank() - 1;
   if (x.view.count() == 0 || element_count(shape) == 0) {
     return Term(builder, builder.scalar(0, DType::float32)).broadcast(shape).moved(last, 1);
+  }
+  if (const Ref fused = builder.fuses() ? convolve_codes(x, w, window, groups) : Ref()) {
+    return {builder, fused};
   }
   const std::int64_t taps = element_count(window.taps);
   if (groups == 1 && has_patches(window) && (taps == 1 || depth % quad != 0)) {

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "graph/constants.hpp"
 #include "graph/host.hpp"
+#include "graph/matrix.hpp"
 #include "graph/rules.hpp"
 
 namespace wgk::graph {
@@ -16,28 +17,11 @@ namespace {
 constexpr std::int64_t row_multiple = 128;
 // Of floats, on the device at one time while they are quantised.
 constexpr std::uint64_t quantised_at_once = 32U << 20U;
-constexpr std::int64_t own_block = 32;
 // Up to here a normalisation costs less in each of its readers than as a dispatch.
 constexpr std::int64_t few_rows = 16;
 // From here on, rounding the rows to 8 bits saves more than it costs.
 constexpr std::int64_t least_rounded_rows = 64;
 constexpr std::int64_t least_rounded_weights = 1 << 18;
-
-struct Matrix {
-  Ref w;  ///< Floats, or codes packed in bytes.
-  Ref scales;
-  Ref zeros;
-  std::int64_t rows = 0;
-  std::int64_t depth = 0;
-  std::int64_t bits = 0;  ///< Of its codes. Floats are quantised to these, unless it is 0.
-  std::int64_t block = own_block;
-  bool are_zeros_packed = false;
-
-  [[nodiscard]] std::int64_t blocks() const { return (depth - 1) / block + 1; }
-  [[nodiscard]] Values settings() const {
-    return {{"k", depth}, {"bits", bits == 0 ? 8 : bits}, {"block_size", block}};
-  }
-};
 
 Ref words_of_bytes(Builder& builder, const Ref& bytes, const Shape& shape) {
   const std::int64_t count = element_count(shape);
@@ -314,6 +298,26 @@ Refs embed_floats(NodeView& node) {
 }
 
 }  // namespace
+
+Ref add_grouped_products(Builder& builder, Ref y, const Ref& a, const Matrix& matrix,
+                         std::int64_t groups, const Ref& chosen) {
+  const std::int64_t width = matrix.rows / groups;
+  const std::int64_t step = rows_within(
+      builder.binding_bytes(), byte_count({matrix.w.dtype(), {matrix.w.view.count() / groups}}));
+  for (std::int64_t first = 0; first < groups; first += step) {
+    const auto part = [&](const Ref& x, bool as_words) {
+      return some_rows(builder, x, matrix.rows, first * width,
+                       std::min(step, groups - first) * width, as_words);
+    };
+    Values settings = matrix.settings();
+    settings["first"] = first;
+    y = builder.call(builder.packages().get("wgk", "GroupedLinear"),
+                     {part(matrix.w, matrix.bits != 0), part(matrix.scales, false),
+                      part(matrix.zeros, matrix.are_zeros_packed), a, chosen, y},
+                     settings)[0];
+  }
+  return y;
+}
 
 // Project has the inputs of MatMulNBits, with floats for the codes. Embed has ids, and the same
 // floats. Either quantises them if it has `bits`.

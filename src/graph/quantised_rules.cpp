@@ -207,13 +207,13 @@ Refs through_floats(NodeView& node) {
   }
   const std::size_t scale = op == "Concat" ? 0 : end;
   const Codes y = even_codes(node, node[first], scale, scale + 1);
-  Node plain{.domain = "ai.onnx", .op = op, .opset = node.integer("opset", 19), .outputs = {0}};
-  plain.attributes = node.other_attributes();
+  const std::int64_t opset = node.integer("opset", 19);
+  Values attributes = node.other_attributes();
   if (op == "Softmax") {
-    plain.attributes.emplace("axis", -1);
+    attributes.emplace("axis", -1);
   }
-  NodeView view(builder, plain, inputs);
-  const Term codes = rounded_codes(Term(builder, apply_rule(view)[0]) / y.scale, y.zero);
+  const Term floats(builder, apply_operator(builder, op, inputs, attributes, 1, opset)[0]);
+  const Term codes = rounded_codes(floats / y.scale, y.zero);
   return {is_last ? codes.moved(1, codes.rank() - 1) : codes};
 }
 

@@ -17,6 +17,8 @@ Rule rule_for(const Node& node) {
     all.merge(cache_rules());
     all.merge(convolution_rules());
     all.merge(einsum_rules());
+    all.merge(expert_rules());
+    all.merge(fused_rules());
     all.merge(index_rules());
     all.merge(loss_rules());
     all.merge(math_rules());
@@ -285,6 +287,20 @@ Refs apply_rule(NodeView& node) {
     }
   }
   return outputs;
+}
+
+Refs apply_operator(Builder& builder, std::string_view name, Refs inputs, Values attributes,
+                    std::size_t outputs, std::int64_t opset) {
+  const std::size_t dot = name.rfind('.');
+  const Node node{
+      .domain = std::string(dot == std::string_view::npos ? "ai.onnx" : name.substr(0, dot)),
+      .op = std::string(name.substr(dot + 1)),
+      .opset = opset,
+      .attributes = std::move(attributes),
+      .inputs = std::vector(inputs.size(), absent),
+      .outputs = std::vector<ValueId>(outputs)};
+  NodeView view(builder, node, std::move(inputs));
+  return apply_rule(view);
 }
 
 }  // namespace wgk::graph

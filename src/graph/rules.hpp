@@ -75,6 +75,8 @@ Rules attention_rules();
 Rules cache_rules();
 Rules convolution_rules();
 Rules einsum_rules();
+Rules expert_rules();
+Rules fused_rules();
 Rules index_rules();
 Rules loss_rules();
 Rules math_rules();
@@ -100,5 +102,8 @@ Refs call_package(NodeView& node, const Refs& inputs, Values settings = {});
 bool is_supported(const Node& node, const Packages& packages);
 /// The node's outputs, by position.
 Refs apply_rule(NodeView& node);
+/// The same for another operator, named as by `qualified_name`.
+Refs apply_operator(Builder& builder, std::string_view name, Refs inputs, Values attributes = {},
+                    std::size_t outputs = 1, std::int64_t opset = 19);
 
 }  // namespace wgk::graph

@@ -151,6 +151,7 @@ CONVOLUTIONS = [
     ((1, 6, 7, 7), (12, 1, 3, 3), "<group = 6, pads = [1, 1, 1, 1]>"),
     ((1, 16, 3, 4, 5), (2, 16, 2, 3, 2), "<pads = [1, 0, 1, 0, 1, 1], strides = [1, 2, 2]>"),
     ((3, 40, 2), (8, 40, 1), ""),
+    ((1, 2, 20, 20), (2, 1, 17, 17), "<group = 2>"),
 ]
 
 
@@ -159,9 +160,12 @@ def test_integer_convolutions(x, w, attributes):
     inputs = {"x": codes(U8, *x), "p": codes(U8)}
     weights = {"w": codes(U8, *w), "q": codes(U8), "s": scales(), "t": scales(w[0]), "u": F32(0.4)}
     weights |= {"z": U8(121), "bias": codes(np.int16, w[0]).astype(np.int32)}
+    weights |= {"signed": codes(I8, *w)}
     nodes = f"""y = ConvInteger {attributes} (x, w, p, q)
+        dx = DequantizeLinear(x, s, p) dw = DequantizeLinear <axis = 0> (signed, t)
+        f = Conv {attributes} (dx, dw)
         r = QLinearConv {attributes} (x, s, p, w, t, q, u, z, bias)"""
-    compare(nodes, inputs, weights, "y, r")
+    compare(nodes, inputs, weights, "y, r, f")
 
 
 def test_a_convolution_takes_a_zero_point_for_each_output():
@@ -240,6 +244,8 @@ def test_weights_stay_packed(nodes, tmp_path):
         "QLinearSoftmax <opset = 13, axis = 1> (a, s, p, fine, least)",
         "QLinearSoftmax <opset = 11, axis = 2> (a, s, p, fine, least)",
         "QLinearWhere(c, a, s, p, b, t, q, u, z)",
+        "QLinearAveragePool <kernel_shape = [2, 3], pads = [1, 1, 0, 1]> (a, s, p, u, z)",
+        "QLinearGlobalAveragePool <channels_last = 1> (a, s, p, u, z)",
     ],
 )
 def test_operators_that_go_through_floats(node):
