@@ -61,7 +61,7 @@ struct Schedule {
   /// As `graph::Part`'s. In a part that stops early, one may be an input.
   std::vector<std::size_t> outputs;
   std::optional<graph::Stage> next;
-  std::size_t needed = 0;
+  std::optional<std::size_t> needed;
 };
 
 struct Target {

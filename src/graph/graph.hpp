@@ -54,7 +54,12 @@ inline constexpr std::string_view own_domain = "wgk.decoder";
 
 struct Node {
   /// Branches are laid out in line. `jump_unless` reads its one input.
-  enum class Kind { compute, jump, jump_unless };
+  /// A loop's body lies between `enter`, which may jump past the loop, and `again`, which may jump
+  /// back. Both write the values that it carries:
+  ///   enter(count, condition, first values..., scan outputs of no turns...) -> limit, turn, values
+  ///   again(condition, turn, next values..., rows..., limit) -> condition, turn, values, scan
+  ///   outputs
+  enum class Kind { compute, jump, jump_unless, enter, again };
 
   Kind kind = Kind::compute;
   std::size_t target = 0;  ///< The node that a jump goes to.

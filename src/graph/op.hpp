@@ -44,6 +44,7 @@ struct Op {
     attention,  ///< Of queries, keys, values and scores. `attributes` place its result.
     linear,     ///< Of the first five ports of wgk.Linear, and an empty tensor.
     leading,    ///< The wgk package `function`, which takes maps after it as a product does.
+    sequence,   ///< No tensor, but those of its inputs: see sequences.hpp.
     join,       ///< Its inputs end to end. Each is made in its place, so nothing is copied.
   };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "graph/codes.hpp"
+#include "graph/convolution.hpp"
 #include "graph/host.hpp"
 #include "graph/rules.hpp"
 
@@ -43,37 +45,94 @@ Ref checked_lengths(const Term& lengths, std::int64_t batch, std::int64_t steps)
                                 {iota(lengths.builder(), steps + 1, DType::int32), indices}, {});
 }
 
+enum LayerInput : std::uint8_t { x_in, w_in, r_in, bias_in, lengths_in, h_in, c_in, peepholes_in };
+
+/// The ports of wgk.RecurrentStep that follow from W and R.
+struct Weighted {
+  Ref projected;
+  Ref r;
+  Ref scales;
+};
+
+/// `x` is [steps, batch, inputs], and `shape` that of R.
+Weighted of_floats(NodeView& node, const Term& x, const Shape& shape, std::int64_t gates) {
+  Builder& builder = node.builder;
+  floats_of(node, w_in, {shape[0], shape[1], x.shape()[2]});
+  const Ref rows = x.reshaped({x.shape()[0] * x.shape()[1], x.shape()[2]});
+  return {builder.product(rows, builder.transpose(node[w_in]), DType::float32),
+          floats_of(node, r_in, shape).reshaped({shape[0], gates, shape[2], shape[2]}).moved(1, 3),
+          builder.nothing(DType::float32)};
+}
+
+/// DynamicQuantizeLSTM holds each matrix transposed, and has their scales and zero points last.
+Weighted of_codes(NodeView& node, Term x, const Shape& shape) {
+  Builder& builder = node.builder;
+  const auto codes_of = [&](std::size_t input, std::int64_t depth) {
+    const std::size_t scale = peepholes_in + 2 * input - 1;
+    const Shape& stated = node[scale].shape();
+    const DType dtype = node[input].dtype();
+    if (node[input].shape() != Shape{shape[0], depth, shape[1]} ||
+        (dtype != DType::int8 && dtype != DType::uint8) || node[scale + 1].shape() != stated ||
+        (stated != Shape{shape[0]} && stated != Shape{shape[0], shape[1]})) {
+      fail(ErrorCode::invalid_argument, "input {} must be bytes of shape {}, with scales to suit",
+           input, to_string(Shape{shape[0], depth, shape[1]}));
+    }
+    const Shape by_column{shape[0], 1, stated.size() == 1 ? 1 : shape[1]};
+    return Codes{node[input], node.term(scale).reshaped(by_column),
+                 node.term(scale + 1).reshaped(by_column)};
+  };
+  const Shape given = x.shape();
+  if (node.has(lengths_in)) {
+    // Steps that no sequence reaches do not count towards the range.
+    const Term longest = node.term(lengths_in).reduced("ReduceMax", {0});
+    x = x.where(iota(builder, given[0], DType::int32).reshaped({given[0], 1, 1})("Less", longest),
+                0.0);
+  }
+  const Ref projected =
+      scaled_product(builder, dynamic_codes(x.reshaped({given[0] * given[1], given[2]})),
+                     codes_of(w_in, given[2]));
+  const Codes r = codes_of(r_in, shape[2]);
+  const double offset = r.x.dtype() == DType::int8 ? 128 : 0;
+  const Term codes = Term(builder, r.x).reshaped({shape[0], shape[2], 4, shape[2]}).moved(3, 1);
+  const Ref words = builder.from_weights([&] {
+    Term word(builder, builder.scalar(0, DType::uint32));
+    for (const std::int64_t gate : {3, 2, 1, 0}) {
+      word = word * 256.0 + codes.sliced(3, gate, 1).to(DType::uint32) + offset;
+    }
+    return builder.dense(word);
+  });
+  const Term zeros = Term(builder, r.zero).to(DType::float32) + offset;
+  return {projected, words,
+          zeros.where(builder.integers({0, 1}, {2, 1}, DType::boolean), r.scale)
+              .broadcast({shape[0], 2, shape[1]})};
+}
+
 // One product serves the inputs of every step. Then one call, planned once, is run for each step.
 Refs recurrent(NodeView& node) {
-  enum Input : std::uint8_t { x_in, w_in, r_in, bias_in, lengths_in, h_in, c_in, peepholes_in };
   Builder& builder = node.builder;
+  const bool has_codes = node.node.op == "DynamicQuantizeLSTM";
   const std::int64_t gates = node.node.op == "RNN" ? 1 : node.node.op == "GRU" ? 3 : 4;
   const bool is_batch_first = node.integer("layout", 0) != 0;
   const auto by_time = [&](const Term& x) { return is_batch_first ? x.moved(0, 1) : x; };
-  const Shape& given = three_axes_of(node, x_in);
+  const std::int64_t steps = three_axes_of(node, x_in)[is_batch_first ? 1 : 0];
   const Term x = by_time(node.term(x_in));
-  const std::int64_t steps = x.shape()[0];
   const std::int64_t batch = x.shape()[1];
-  const std::int64_t hidden = node.integer("hidden_size", three_axes_of(node, r_in)[2]);
+  const std::int64_t hidden =
+      node.integer("hidden_size", three_axes_of(node, r_in)[has_codes ? 1 : 2]);
   const std::string direction = node.text("direction", "forward");
   const std::int64_t directions = direction == "bidirectional" ? 2 : 1;
   const std::int64_t columns = element_count({gates, hidden});
-  if (steps > max_time_steps) {
-    fail(ErrorCode::limit_exceeded, "it has over {} steps", max_time_steps);
+  if (steps > max_time_steps || batch > INT32_MAX || hidden > INT32_MAX) {
+    fail(ErrorCode::limit_exceeded, "it has over {} steps, or too large a state", max_time_steps);
   }
   if (gates != 4 && node.inputs.size() > c_in) {
     fail(ErrorCode::invalid_argument, "it cannot take {} inputs", node.inputs.size());
   }
-  const Ref none = builder.nothing(DType::float32);
   const Ref lengths = node.has(lengths_in) ? checked_lengths(node.term(lengths_in), batch, steps)
                                            : builder.nothing(DType::int32);
-  floats_of(node, w_in, {directions, columns, given[2]});
-  const Ref w = node.term(w_in).reshaped({directions * columns, given[2]}).moved(0, 1);
-  const Ref projected = builder.reshape(builder.product(x, w, DType::float32),
-                                        {steps, batch, directions, gates, hidden});
-  const Ref r = floats_of(node, r_in, {directions, columns, hidden})
-                    .reshaped({directions, gates, hidden, hidden})
-                    .moved(1, 3);
+  const Shape r_shape{directions, columns, hidden};
+  const auto [projected, r, scales] =
+      has_codes ? of_codes(node, x, r_shape) : of_floats(node, x, r_shape, gates);
 
   const Shape one_state{directions, batch, hidden};
   const Shape stated = is_batch_first ? Shape{batch, directions, hidden} : one_state;
@@ -84,12 +143,14 @@ Refs recurrent(NodeView& node) {
                  by_time(floats_of(node, c_in, stated)).where(plane("Equal", 3.0), 0.0));
   Values settings = node.other_attributes();
   settings.emplace("direction", direction);
-  const Refs made = builder.call(
-      builder.packages().get("wgk", "RecurrentStep"),
-      {projected, r, floats_of(node, bias_in, {directions, 2 * columns}),
-       node.has(peepholes_in) ? floats_of(node, peepholes_in, {directions, 3 * hidden}) : none,
-       lengths, none, first_state},
-      settings, {}, static_cast<std::size_t>(steps));
+  const Refs made =
+      builder.call(builder.packages().get("wgk", "RecurrentStep"),
+                   {builder.reshape(projected, {directions, steps, batch, gates, hidden}), r,
+                    floats_of(node, bias_in, {directions, 2 * columns}),
+                    node.has(peepholes_in) ? floats_of(node, peepholes_in, {directions, 3 * hidden})
+                                           : builder.nothing(DType::float32),
+                    lengths, scales, first_state},
+                   settings, {}, static_cast<std::size_t>(steps));
   // With no steps the states are zeros, as in ONNX Runtime.
   const auto last = [&](std::int64_t index) {
     const Term state = Term(builder, made[1]).sliced(0, steps == 0 ? 2 : index, 1);
@@ -144,13 +205,37 @@ Refs linear_attention(NodeView& node) {
           builder.cast(made[2], state_type), builder.cast(made[1], state_type)};
 }
 
+Refs causal_conv_with_state(NodeView& node) {
+  Builder& builder = node.builder;
+  const Shape& shape = three_axes_of(node, 0);
+  const std::int64_t taps = three_axes_of(node, 1)[2];
+  const std::int64_t dilation = node.integer("dilation", 1);
+  const std::string activation = node.text("activation", "none");
+  if (std::min(taps, dilation) < 1 || std::max(taps, dilation) > INT32_MAX ||
+      (activation != "none" && activation != "silu" && activation != "swish")) {
+    fail(ErrorCode::invalid_argument, "it cannot have {} taps, {} apart, and then {:.40?}", taps,
+         dilation, activation);
+  }
+  const std::int64_t kept = (taps - 1) * dilation;
+  floats_of(node, 1, {shape[1], 1, taps});
+  const Ref past = floats_of(node, 3, {shape[0], shape[1], kept}).to(node[0].dtype());
+  const Term all(builder, builder.concat({past, node[0]}, 2));
+  const Window window{{kept + shape[2]}, {taps}, {1}, {dilation}, {0}, {0}, {shape[2]}};
+  Term y = shape[1] == 0 ? node.term(0).widened() : convolved(all, node.term(1), window, shape[1]);
+  y = y + per_channel(floats_of(node, 2, {shape[1]}), y);
+  y = activation == "none" ? y : y * y("Sigmoid");
+  return {y.to(node[0].dtype()), all.sliced(2, shape[2], kept)};
+}
+
 }  // namespace
 
 Rules recurrent_rules() {
-  return {{"GRU", recurrent},
+  return {{"CausalConvWithState", causal_conv_with_state},
+          {"GRU", recurrent},
           {"LinearAttention", linear_attention},
           {"LSTM", recurrent},
-          {"RNN", recurrent}};
+          {"RNN", recurrent},
+          {"com.microsoft.DynamicQuantizeLSTM", recurrent}};
 }
 
 }  // namespace wgk::graph

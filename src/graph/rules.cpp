@@ -33,8 +33,10 @@ Rule rule_for(const Node& node) {
     all.merge(resize_rules());
     all.merge(sampling_rules());
     all.merge(selection_rules());
+    all.merge(sequence_rules());
     all.merge(shape_rules());
     all.merge(signal_rules());
+    all.merge(subgraph_rules());
     all.merge(warp_rules());
     return all;
   }();

@@ -91,8 +91,10 @@ Rules recurrent_rules();
 Rules resize_rules();
 Rules sampling_rules();
 Rules selection_rules();
+Rules sequence_rules();
 Rules shape_rules();
 Rules signal_rules();
+Rules subgraph_rules();
 Rules warp_rules();
 
 /// The node's package, given these inputs, its other attributes, and `settings`.

@@ -9,6 +9,7 @@
 #include "graph/edit.hpp"
 #include "graph/host.hpp"
 #include "graph/rules.hpp"
+#include "graph/walk.hpp"
 
 namespace wgk::graph {
 namespace {
@@ -16,108 +17,6 @@ namespace {
 constexpr std::size_t most_listed = 24;
 // For the trial of a model with free dimensions. 1 would broadcast where nothing else does.
 constexpr std::int64_t trial_length = 2;
-
-class Walk {
- public:
-  Walk(const Graph& graph, Builder& builder, const Stage& stage)
-      : graph_(graph), builder_(builder), values_(graph.names.size()), at_(stage.node) {
-    for (std::size_t index = 0; index < stage.tensors.size(); ++index) {
-      const Stage::OnDevice& tensor = stage.tensors[index];
-      builder.begin_node(graph.names[tensor.value]);
-      const Ref input = builder.add({.kind = Op::Kind::input,
-                                     .results = {{tensor.stored, tensor.type.shape}},
-                                     .is_state = tensor.is_state,
-                                     .input = index});
-      values_[tensor.value] = builder.cast(input, tensor.type.dtype);
-    }
-    for (const auto& [value, constant] : stage.on_host) {
-      values_[value] = builder.constant(constant);
-    }
-  }
-
-  Refs run() {
-    while (at_ < graph_.nodes.size()) {
-      const Node& node = graph_.nodes[at_];
-      try {
-        at_ = step(node) ? node.target : at_ + 1;
-      } catch (const Error& error) {
-        throw prefixed(fmt::format("{} {:.100?}", node.op, node.name), error);
-      }
-    }
-    return refs_of(graph_.output_ids);
-  }
-
-  /// Keeps all that the rest of the model reads.
-  void stop(ValueId needed, Part& part) {
-    std::vector<bool> is_live(values_.size());
-    const auto keep = [&](const std::vector<ValueId>& values) {
-      for (const ValueId value : values) {
-        if (value != absent && values_[value]) {
-          is_live[value] = true;
-        }
-      }
-    };
-    keep(graph_.output_ids);
-    for (const Node& node : std::span(graph_.nodes).subspan(at_)) {
-      keep(node.inputs);
-    }
-    Stage& next = part.next.emplace(Stage{.node = at_});
-    for (ValueId value = 0; value < values_.size(); ++value) {
-      const Ref& ref = values_[value];
-      if (!is_live[value] ||
-          (value != needed && ref.op->constant && ref.op->constant == graph_.constants[value])) {
-        continue;
-      }
-      if (is_small_and_known(ref) || (ref.is_known() && ref.is_whole())) {
-        next.on_host.emplace_back(value, make_constant({ref.dtype(), ref.shape()}, bytes_of(ref)));
-        continue;
-      }
-      part.needed = value == needed ? part.outputs.size() : part.needed;
-      part.outputs.push_back(ref);
-      next.tensors.push_back({value, {ref.dtype(), ref.shape()}, ref.dtype(), ref.op->is_state});
-    }
-  }
-
- private:
-  Refs refs_of(const std::vector<ValueId>& values) {
-    Refs refs;
-    refs.reserve(values.size());
-    for (const ValueId value : values) {
-      if (value != absent && !values_[value] && graph_.constants[value]) {
-        const ConstantPtr& constant = graph_.constants[value];
-        builder_.begin_node(graph_.names[value]);
-        values_[value] = builder_.add({.kind = Op::Kind::constant,
-                                       .results = {constant->type},
-                                       .is_fixed = true,
-                                       .initializer = value,
-                                       .constant = constant});
-      }
-      refs.push_back(value == absent ? Ref() : values_[value]);
-    }
-    return refs;
-  }
-
-  /// Whether it jumps.
-  bool step(const Node& node) {
-    NodeView view(builder_, node, refs_of(node.inputs));
-    if (node.kind != Node::Kind::compute) {
-      return node.kind == Node::Kind::jump || view.number(0) == 0;
-    }
-    builder_.begin_node(node.name);
-    Refs outputs = apply_rule(view);
-    for (std::size_t output = 0; output < outputs.size(); ++output) {
-      if (view.wants(output)) {
-        values_[node.outputs[output]] = std::move(outputs[output]);
-      }
-    }
-    return false;
-  }
-
-  const Graph& graph_;
-  Builder& builder_;
-  Refs values_;
-  std::size_t at_;
-};
 
 // The host has float64 for what follows from shapes and constants, but not for an input's data.
 void count_lacking_types(const Graph& graph, std::map<std::string, std::size_t>& counts) {
@@ -186,20 +85,24 @@ Part specialise(const Graph& graph, const Packages& packages, const Stage& stage
   try {
     part.outputs = walk.run();
   } catch (const ValueNeeded& needed) {
-    walk.stop(needed.value, part);
+    // The run knows the number of a turn, so the stage begins again with that on the host.
+    if (const ValueId turn = walk.turn_behind(needed.value); turn != absent) {
+      Walk(graph, *part.builder, stage).stop(turn, part);
+    } else {
+      walk.stop(needed.value, part);
+    }
   }
   // An input passes on as it is. Every other output needs a whole result of its own.
-  std::vector<std::pair<const Op*, std::size_t>> claimed;
+  std::set<std::pair<const Op*, std::size_t>> claimed;
   for (Ref& output : part.outputs) {
     const Op& op = *output.op;
     const bool is_own = op.kind == Op::Kind::input ? part.next.has_value()
                                                    : op.kind != Op::Kind::constant && !op.is_fixed;
-    if (!is_own || !output.is_whole() ||
-        std::ranges::count(claimed, std::pair(&op, output.result)) != 0) {
+    if (!is_own || !output.is_whole() || claimed.contains({&op, output.result})) {
       part.builder->begin_node(op.node);
       output = part.builder->output_copy(output);
     }
-    claimed.emplace_back(output.op, output.result);
+    claimed.emplace(output.op, output.result);
   }
   return part;
 }

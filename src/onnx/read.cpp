@@ -1,7 +1,6 @@
 #include "onnx/read.hpp"
 
 #include <algorithm>
-#include <array>
 #include <unordered_map>
 
 #include "core/fail.hpp"
@@ -9,6 +8,8 @@
 #include "graph/edit.hpp"
 #include "graph/host.hpp"
 #include "onnx/protos.hpp"
+#include "onnx/subgraphs.hpp"
+#include "onnx/wire.hpp"
 
 namespace wgk::onnx {
 namespace {
@@ -17,8 +18,9 @@ using graph::Node;
 using graph::ValueId;
 
 constexpr std::int64_t last_opset = 29;
-// Of functions and branches within each other. It also ends a function that calls itself.
+// Of functions and graphs within each other. It also ends a function that calls itself.
 constexpr int max_depth = 32;
+constexpr int tensor_name_field = 8;
 constexpr std::size_t max_nodes = std::size_t{1} << 20;
 
 /// The names that one graph or one call of a function can see.
@@ -46,7 +48,7 @@ void check_depth(int depth) {
   }
 }
 
-/// All that a node reads, inside its branches too.
+/// All that a node reads, inside its graphs too.
 void collect_reads(const NodeProto& node, Names& names, int depth) {
   check_depth(depth);
   names.insert(names.end(), node.inputs.begin(), node.inputs.end());
@@ -58,14 +60,18 @@ void collect_reads(const NodeProto& node, Names& names, int depth) {
         collect_reads(member, inner, depth + 1);
       }
       std::ranges::transform(branch.outputs, std::back_inserter(inner), &PortProto::name);
-      std::ranges::sort(inner);
-      for (const NodeProto& member : branch.nodes) {
-        for (const std::string_view output : member.outputs) {
-          const auto own = std::ranges::equal_range(inner, output);
-          inner.erase(own.begin(), own.end());
-        }
+      Names own;
+      std::ranges::transform(branch.inputs, std::back_inserter(own), &PortProto::name);
+      for (const std::string_view initializer : branch.initializers) {
+        own.push_back(field_of(initializer, tensor_name_field).bytes);
       }
-      names.insert(names.end(), inner.begin(), inner.end());
+      for (const NodeProto& member : branch.nodes) {
+        own.insert(own.end(), member.outputs.begin(), member.outputs.end());
+      }
+      std::ranges::sort(own);
+      std::ranges::copy_if(inner, std::back_inserter(names), [&](std::string_view name) {
+        return !std::ranges::binary_search(own, name);
+      });
     }
   }
 }
@@ -217,8 +223,8 @@ class Reader {
       } else if (node->domain == "ai.onnx" && node->op == "Constant" && attributes.size() == 1 &&
                  node->outputs.size() == 1) {
         define(node->outputs[0], scope, constant_of(attributes[0]));
-      } else if (node->domain == "ai.onnx" && node->op == "If") {
-        add_branches(*node, attributes, scope);
+      } else if (holds_graphs(*node)) {
+        add_in_line(*node, attributes, scope);
       } else {
         add_operator(*node, attributes, scope);
       }
@@ -273,6 +279,13 @@ class Reader {
   void add_operator(const NodeProto& proto, const std::vector<Attribute>& attributes,
                     Scope& scope) {
     Node node = begin_node(proto, scope);
+    // Exporters share a weight so. Under a new name it would be data, in each later stage's key.
+    if (node.domain == "ai.onnx" && node.op == "Identity" && node.inputs.size() == 1 &&
+        proto.outputs.size() == 1 && !proto.outputs[0].empty() &&
+        graph_.constants[node.inputs[0]]) {
+      scope.values[proto.outputs[0]] = node.inputs[0];
+      return;
+    }
     for (const Attribute& attribute : attributes) {
       if (attribute.kind == Attribute::Kind::tensor) {
         node.tensors.emplace(attribute.name, tensor(attribute.message).constant);
@@ -309,44 +322,42 @@ class Reader {
     }
   }
 
-  void add_branches(const NodeProto& proto, const std::vector<Attribute>& attributes,
-                    Scope& scope) {
-    Node jump = begin_node(proto, scope);
-    std::vector<ValueId> outputs;
-    for (const std::string_view output : proto.outputs) {
-      outputs.push_back(define(output, scope));
+  ValueIds add_graph(const GraphProto& proto, const ValueIds& inputs, const Scope& scope) {
+    Scope inner{.outer = &scope,
+                .opsets = scope.opsets,
+                .arguments = scope.arguments,
+                .depth = scope.depth + 1};
+    check_depth(inner.depth);
+    if (proto.inputs.size() < inputs.size()) {
+      fail(ErrorCode::invalid_file, "a node's graph does not take its {} inputs", inputs.size());
     }
-    // The first jump passes over the then-branch and the second jump, which passes over the rest.
-    std::array<std::size_t, 2> jumps{};
-    for (const std::size_t side : {0, 1}) {
-      const auto found = std::ranges::find(attributes, side == 0 ? "then_branch" : "else_branch",
-                                           &Attribute::name);
-      const GraphProto branch(found == attributes.end() ? "" : found->message);
-      if (branch.outputs.size() != outputs.size()) {
-        fail(ErrorCode::invalid_file, "a branch of {:.100?} does not give its outputs", jump.name);
-      }
-      jump.kind = side == 0 ? Node::Kind::jump_unless : Node::Kind::jump;
-      jumps.at(side) = graph_.nodes.size();
-      graph_.nodes.push_back(jump);
-      jump.inputs.clear();
-      Scope inner{.outer = &scope,
-                  .opsets = scope.opsets,
-                  .arguments = scope.arguments,
-                  .depth = scope.depth + 1};
-      check_depth(inner.depth);
-      add_initializers(branch, inner);
-      add_nodes(branch.nodes, inner);
-      for (std::size_t index = 0; index < outputs.size(); ++index) {
-        graph_.nodes.push_back({.domain = "ai.onnx",
-                                .op = "Identity",
-                                .opset = jump.opset,
-                                .name = jump.name,
-                                .inputs = {required(branch.outputs[index].name, inner)},
-                                .outputs = {outputs[index]}});
+    add_initializers(proto, inner);
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      inner.values[proto.inputs[index].name] = inputs[index];
+    }
+    add_nodes(proto.nodes, inner);
+    ValueIds outputs;
+    for (const PortProto& output : proto.outputs) {
+      outputs.push_back(required(output.name, inner));
+    }
+    return outputs;
+  }
+
+  void add_in_line(const NodeProto& proto, const std::vector<Attribute>& attributes, Scope& scope) {
+    const ValueIds outputs = lay_out(graph_, begin_node(proto, scope), attributes,
+                                     [&](const GraphProto& inner, const ValueIds& inputs) {
+                                       return add_graph(inner, inputs, scope);
+                                     });
+    if (outputs.size() < proto.outputs.size()) {
+      fail(ErrorCode::invalid_file, "a graph of {} {:.100?} does not give its outputs", proto.op,
+           proto.name);
+    }
+    for (std::size_t index = 0; index < proto.outputs.size(); ++index) {
+      if (!proto.outputs[index].empty()) {
+        scope.values[proto.outputs[index]] = outputs[index];
+        graph_.names[outputs[index]] = proto.outputs[index];
       }
     }
-    graph_.nodes[jumps[0]].target = jumps[1] + 1;
-    graph_.nodes[jumps[1]].target = graph_.nodes.size();
   }
 
   Bytes file_;

@@ -19,8 +19,8 @@ using SideFile = io::File;
 /// Opens the file that a model names. It must refuse one that the model may not read.
 using OpenSideFile = std::function<SideFile(const std::string& location)>;
 
-/// With its functions inlined, its branches laid out in line and its nodes sorted. The constants
-/// share `file`.
+/// With its functions inlined, its branches and loops laid out in line and its nodes sorted. The
+/// constants share `file`.
 graph::Graph read_model(const Bytes& file, const OpenSideFile& open = {});
 
 /// The bytes to parse of an ONNX file, which a platform supplies.

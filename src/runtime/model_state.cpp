@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "plan/key.hpp"
+#include "runtime/progress.hpp"
 
 namespace wgk::runtime {
 namespace {
@@ -13,6 +14,7 @@ constexpr std::size_t least_split_dispatches = 24;
 std::string key_of(const graph::Stage& stage) {
   plan::KeyWriter key;
   key.add(stage.node);
+  key.add(stage.sequences);
   key.add(stage.tensors.size());
   for (const auto& [value, type, stored, is_state] : stage.tensors) {
     key.add(value);
@@ -168,6 +170,7 @@ Task<> ModelState::load(graph::Stage stage, UploadProgress progress) {
 Task<std::vector<Tensor>> ModelState::run(graph::Stage stage, std::vector<Tensor> tensors,
                                           bool is_gpu_idle) {
   co_await add_random(stage, tensors);
+  Progress progress(context_, model_->graph);
   while (true) {
     const RecordingPtr recording = co_await recording_for(stage);
     std::vector<Tensor> outputs = co_await new_outputs(*recording, tensors, Contents::from_shader);
@@ -179,15 +182,8 @@ Task<std::vector<Tensor>> ModelState::run(graph::Stage stage, std::vector<Tensor
       co_return outputs;
     }
     stage = *schedule.next;
-    const auto needed = static_cast<std::ptrdiff_t>(schedule.needed);
-    const graph::Stage::OnDevice read = stage.tensors[needed];
-    std::vector<std::byte> bytes(static_cast<std::size_t>(element_count(read.type.shape)) *
-                                 size_of(read.type.dtype));
-    co_await read_elements(Access::state(outputs[needed]), bytes);
-    stage.on_host.emplace_back(read.value, graph::make_constant(read.type, std::move(bytes)));
-    stage.tensors.erase(stage.tensors.begin() + needed);
-    outputs.erase(outputs.begin() + needed);
     tensors = std::move(outputs);
+    is_gpu_idle = co_await progress.advance(schedule.needed, stage, tensors);
   }
 }
 
@@ -202,10 +198,11 @@ Task<std::shared_ptr<PreparedState>> ModelState::prepare(graph::Stage stage,
   co_await add_random(stage, tensors);
   const graph::Part part = specialised(stage);
   if (part.next) {
-    fail(ErrorCode::unsupported,
-         "cannot prepare the model: node {:.100?} needs the value {:.100?} on the host",
+    fail(ErrorCode::unsupported, "cannot prepare the model: node {:.100?} {}",
          model_->graph.nodes[part.next->node].name,
-         model_->graph.names[part.next->tensors[part.needed].value]);
+         part.needed ? fmt::format("needs the value {:.100?} on the host",
+                                   model_->graph.names[part.next->tensors[*part.needed].value])
+                     : "is a loop too long to unroll");
   }
   // A recording of its own, as the caller's commands may overtake pending ones and raise its alarm.
   const RecordingPtr recording = co_await Recording::make(context_, part, weights_);

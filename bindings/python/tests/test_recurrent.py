@@ -91,6 +91,22 @@ def test_a_layer_agrees_with_onnx_runtime(op, options):
     assert_agree(ours(*case), theirs(*case))
 
 
+@pytest.mark.parametrize(
+    ("dtype", "by_column", "lengths"), [(np.int8, False, None), (np.uint8, True, [4])]
+)
+def test_a_quantised_lstm_rounds_as_onnx_runtime_does(dtype, by_column, lengths):
+    inputs, outputs, attributes = layer("LSTM", 6, 1, 40, lengths)
+    inputs[0][-1] *= 3
+    zero, shape = (0 if dtype == np.int8 else 70), (2, 160)[: 1 + by_column]
+    for index in 1, 2:
+        # Seven bits, as without VNNI ONNX Runtime's sums of pairs saturate.
+        inputs[index] = (random.integers(-63, 64, inputs[index].mT.shape) + zero).astype(dtype)
+        inputs += [np.abs(noise(*shape, scale=0.001)) + 0.004, np.full(shape, zero, dtype)]
+    weights = [1, 2, 3, 8, 9, 10, 11]
+    case = one_node("DynamicQuantizeLSTM", inputs, outputs, weights, "com.microsoft", **attributes)
+    assert_agree(ours(*case), theirs(*case))
+
+
 def test_the_batch_may_come_first_in_float16_on_the_weakest_device():
     inputs, outputs, attributes = layer("LSTM", lengths=[5, 2, 4])
     halves = [x.astype(np.float16) if x.dtype == np.float32 else x for x in inputs]
