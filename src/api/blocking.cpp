@@ -29,6 +29,8 @@ constexpr Clock::duration patience_with_lost_device = std::chrono::milliseconds(
 // It polls, because wgpu-native's blocking wait ends the process at a loss.
 void poll_until(const Signal& signal, const gpu::backend::Events* events, Clock::duration spin) {
   for (const Clock::time_point start = Clock::now(); !signal.is_complete();) {
+    // First, as a long loop's waits may each end at the first look.
+    Interruption::poll();
     if (events != nullptr) {
       events->run_callbacks();
       events->check_alive();
@@ -36,7 +38,6 @@ void poll_until(const Signal& signal, const gpu::backend::Events* events, Clock:
     if (signal.is_complete()) {
       return;
     }
-    Interruption::poll();
     const Clock::duration waited = Clock::now() - start;
     if (waited < spin) {
       std::this_thread::yield();

@@ -51,11 +51,7 @@ Refs flex_scores(NodeView& node) {
   const Term dots =
       grouped_product(node.term(0).widened(), keys.rank() == 4 ? keys.moved(2, 3) : keys);
   const Term scores = dots * node.real("scale", 1 / std::sqrt(node[0].shape()[3]));
-  const std::optional<DType> dtype = from_onnx_code(node.integer("softmax_precision", 1));
-  if (!dtype) {
-    fail(ErrorCode::unsupported, "wgk lacks the type of its softmax_precision");
-  }
-  return {scores.to(*dtype)};
+  return {scores.to(node.type("softmax_precision", DType::float32))};
 }
 
 Refs flex_mix(NodeView& node) {

@@ -8,6 +8,9 @@
 namespace wgk::runtime {
 namespace {
 
+// A host that is slower than its GPU would never wait, and only a wait can be interrupted.
+constexpr std::uint64_t parts_between_waits = 512;
+
 void copy_rows(gpu::Queue& queue, const Range& from, const Lease& to, std::uint64_t offset) {
   if (from.size != 0) {
     queue.push(std::make_shared<gpu::Work>(gpu::Work{.name = "a loop's outputs",
@@ -83,6 +86,9 @@ Task<bool> Progress::advance(std::optional<std::size_t> needed, graph::Stage& st
         stage.tensors.push_back(rows);
       }
     }
+  }
+  if (++parts_ % parts_between_waits == 0) {
+    co_await context_->queue.drain();
   }
   co_return waits;
 }

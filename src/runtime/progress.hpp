@@ -32,6 +32,7 @@ class Progress {
 
   const ContextPtr& context_;
   const graph::Graph& graph_;
+  std::uint64_t parts_ = 0;
   std::map<graph::ValueId, std::int64_t> turns_;
   std::map<graph::ValueId, Pile> piles_;
 };

@@ -1,5 +1,8 @@
 """If, Loop, Scan and sequences, against ONNX Runtime's CPU provider."""
 
+import signal
+import threading
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -85,6 +88,12 @@ LOOPS = {
         y = ConcatFromSequence <axis = 1, new_axis = 1> (list)  z = SequenceLength(list)""",
         [1, 11],
     ),
+    "selecting": (
+        """mask = Greater(row, half)  before = NonZero(mask)
+        y, z = Loop(n, yes, mask) <body = b (int64 i, bool c, bool[3] v) => (d, w, int64 r) {
+            d = Identity(c)  at = NonZero(v)  r = Size(at)  w = Not(v) }>""",
+        [4],
+    ),
     "edited_across_a_read_back": (
         """size = Constant <value_int = 500> ()  parts = SplitToSequence(x, size)
         top = Unsqueeze(row, first)  more = SequenceInsert(parts, top, one)
@@ -124,9 +133,27 @@ def test_the_scan_of_opset_8_pads_short_sequences():
     assert_agree(got, onnxruntime.InferenceSession(data).run(None, inputs))
 
 
-def test_a_model_that_loops_for_ever_loads():
+def test_a_model_that_loops_for_ever_loads_and_can_be_interrupted():
     nodes = 'y = Loop("", "", row) <body = b (int64 i, bool c, float[3] v) => (c, v) {}>'
-    assert wgk.onnx.is_compatible(model_of(nodes))
+    model = wgk.Model(model_of(nodes), device())
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        run(model, 0)
+    signal.signal(signal.SIGINT, before)
+
+
+def test_each_turn_draws_new_numbers():
+    nodes = """y = Loop(n, yes) <body = b (int64 i, bool c) => (c, r) {
+        r = RandomUniform <shape = [4]> () }>"""
+    model = wgk.Model(model_of(nodes), device())
+    for n in 3, 600:
+        assert len(np.unique(run(model, n)[0], axis=0)) == n
+
+
+def test_no_turns_give_the_shapes_that_a_turn_would():
+    nodes = "y = Loop(n, yes) <body = b (int64 i, bool c) => (c, r) { r = Gather(x, i) }>"
+    assert run(wgk.Model(model_of(nodes), device()), 0)[0].shape == (0, 3)
 
 
 @pytest.mark.parametrize(
