@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "api/interruption.hpp"
+#include "api/mapped_write.hpp"
 #include "api/workers.hpp"
 #include "core/fail.hpp"
 #include "gpu/callback_zone.hpp"
@@ -124,6 +125,7 @@ runtime::ContextPtr open_context(gpu::backend::OpenDevice device, WGPUAdapter ad
   const runtime::ContextPtr context(new runtime::Context(std::move(device), adapter, instance,
                                                          runtime::Budget(options.cache_bytes)),
                                     close);
+  context->write_large = mapped_write;
   // A software adapter needs every core itself.
   if (!context->info.is_software) {
     context->parallel =

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <span>
 
 namespace wgk {
 
@@ -24,6 +26,16 @@ class Parallel {
       job(index);
     }
   }
+
+  /// One thread copies a quarter as fast as a GPU's bus.
+  void copy(std::span<const std::byte> from, std::byte* to) {
+    for_each((from.size() + copied_at_once - 1) / copied_at_once, [&](std::size_t part) {
+      const std::size_t first = part * copied_at_once;
+      std::copy_n(&from[first], std::min(copied_at_once, from.size() - first), to + first);
+    });
+  }
+
+  static constexpr std::size_t copied_at_once = std::size_t{1} << 18U;
 };
 
 }  // namespace wgk

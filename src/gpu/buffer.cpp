@@ -23,17 +23,17 @@ void Buffer::check_created() const {
   }
 }
 
-Signal map_for_reading(const Buffer& buffer, std::uint64_t size) {
+Signal map_staging(const Buffer& buffer, std::uint64_t size, WGPUMapMode mode) {
   const auto receive = [](WGPUMapAsyncStatus status, WGPUStringView, void* signal, void*) {
     Signal::claim(signal).complete(
         status == WGPUMapAsyncStatus_Success
             ? std::nullopt
             : std::optional(
-                  Error(ErrorCode::device_lost, "cannot read from the device: it is lost")));
+                  Error(ErrorCode::device_lost, "cannot copy to or from the device: it is lost")));
   };
   const Signal mapped(Signal::Source::device);
   wgpuBufferMapAsync(
-      buffer.handle.get(), WGPUMapMode_Read, 0, size,
+      buffer.handle.get(), mode, 0, size,
       {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = receive, .userdata1 = mapped.lend()});
   return mapped;
 }

@@ -44,7 +44,7 @@ using BufferPtr = std::shared_ptr<Buffer>;
 
 BufferPtr create_buffer(WGPUDevice device, std::uint64_t size, WGPUBufferUsage usage);
 /// For a staging buffer on a device that is alive.
-Signal map_for_reading(const Buffer& buffer, std::uint64_t size);
+Signal map_staging(const Buffer& buffer, std::uint64_t size, WGPUMapMode mode = WGPUMapMode_Read);
 
 /// Bytes of a buffer.
 struct Range {

@@ -129,7 +129,7 @@ Signal Queue::run(std::span<const WorkPtr> batch, Workgroups workgroups) {
     Outcomes::Entry entry{.work = work, .answer = answer};
     if (work->alarm) {
       entry.alarm_copy = *copy++;
-      entry.mapped = map_for_reading(*entry.alarm_copy, work->alarm->buffer->size);
+      entry.mapped = map_staging(*entry.alarm_copy, work->alarm->buffer->size);
     }
     outcomes_.add(std::move(entry));
   }
@@ -266,7 +266,7 @@ Task<> Queue::read(Range range, Sink sink) {
       co_await flush();
       earlier = outcomes_.count();
       pieces.emplace_back(
-          staged, staged.failure() ? Signal() : map_for_reading(*staged.buffer, staged.size));
+          staged, staged.failure() ? Signal() : map_staging(*staged.buffer, staged.size));
     }
     const Range staged = pieces.front().first;
     const Signal mapped = pieces.front().second;

@@ -76,6 +76,7 @@ Task<> Context::trim() {
   pool.free_idle();
   co_await queue.drain();
   queue.free_staging();
+  write_staging.clear();
 }
 
 void Context::collect() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -78,6 +79,9 @@ struct Context {
   /// Set where an allocation would succeed and then end the process, as on a software adapter.
   std::uint64_t memory_bytes = UINT64_MAX;
   std::unique_ptr<Parallel> parallel = std::make_unique<Parallel>();
+  /// A platform's faster form of `queue.write`, and the buffers that it keeps.
+  Task<> (*write_large)(Context&, Range, std::span<const std::byte>) = nullptr;
+  std::deque<BufferPtr> write_staging;
 
   std::vector<BufferPtr> returned;
   std::mutex returned_mutex;

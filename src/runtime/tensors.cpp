@@ -30,7 +30,7 @@ Tensor Tensor::reshape(Shape shape) const {
 namespace wgk::runtime {
 namespace {
 
-constexpr std::size_t copied_at_once = std::size_t{1} << 18U;
+constexpr std::size_t least_large_write = std::size_t{2} << 20U;
 
 void check_usage(const TensorState& tensor, WGPUBufferUsage usage, std::string_view purpose) {
   if ((wgpuBufferGetUsage(tensor.range.buffer->handle.get()) & usage) == 0) {
@@ -100,15 +100,11 @@ Tensor tensor_in(LeasePtr lease, std::uint64_t offset, Layout layout, Shape shap
 Task<> read_bytes(const TensorState& tensor, std::span<std::byte> bytes) {
   check_usage(tensor, WGPUBufferUsage_CopySrc, "CopySrc, which reading it needs");
   Parallel& parallel = *tensor.context().parallel;
-  if (bytes.size() > 4 * copied_at_once) {
+  if (bytes.size() > 4 * Parallel::copied_at_once) {
     parallel.expect_jobs();
   }
   const gpu::Queue::Sink keep = [&](std::uint64_t at, std::span<const std::byte> piece) {
-    const std::size_t size = std::min<std::size_t>(piece.size(), bytes.size() - at);
-    parallel.for_each((size + copied_at_once - 1) / copied_at_once, [&](std::size_t part) {
-      const std::size_t first = part * copied_at_once;
-      std::copy_n(&piece[first], std::min(copied_at_once, size - first), &bytes[at + first]);
-    });
+    parallel.copy(piece.first(std::min<std::size_t>(piece.size(), bytes.size() - at)), &bytes[at]);
   };
   if (!bytes.empty()) {
     co_await tensor.context().queue.read(tensor.range, keep);
@@ -117,8 +113,11 @@ Task<> read_bytes(const TensorState& tensor, std::span<std::byte> bytes) {
 
 Task<> write_bytes(const TensorState& tensor, std::span<const std::byte> bytes) {
   check_usage(tensor, WGPUBufferUsage_CopyDst, "CopyDst, which writing to it needs");
-  if (!bytes.empty()) {
-    co_await tensor.context().queue.write(tensor.range, bytes);
+  Context& context = tensor.context();
+  if (context.write_large != nullptr && bytes.size() >= least_large_write) {
+    co_await context.write_large(context, tensor.range, bytes);
+  } else if (!bytes.empty()) {
+    co_await context.queue.write(tensor.range, bytes);
   }
 }
 

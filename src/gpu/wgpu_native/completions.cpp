@@ -253,7 +253,7 @@ Events::Events(WGPUInstance instance, const OpenDevice& device)
     }
     const BufferPtr probe = create_buffer(device_, 4, WGPUBufferUsage_MapRead);
     check_alive();
-    const Signal mapped = map_for_reading(*probe, 4);
+    const Signal mapped = map_staging(*probe, 4);
     run_callbacks();
     if (mapped.is_complete()) {
       return;
