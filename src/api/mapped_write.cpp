@@ -12,14 +12,16 @@ constexpr std::size_t staging_buffers = 4;
 }  // namespace
 
 Task<> mapped_write(runtime::Context& context, gpu::Range range, std::span<const std::byte> bytes) {
-  const std::uint64_t most = std::min(staging_bytes, std::bit_floor(context.limit("maxBufferSize")));
+  const std::uint64_t most =
+      std::min(staging_bytes, std::bit_floor(context.limit("maxBufferSize")));
   std::deque<gpu::BufferPtr>& ring = context.write_staging;
   context.parallel->expect_jobs();
   for (std::uint64_t at = 0; at < range.size; at += most) {
     const std::uint64_t size = std::min(most, range.size - at);
-    const auto work = std::make_shared<gpu::Work>(gpu::Work{.name = "cannot write to the device",
-                                                            .writes = {{range.buffer, range.offset + at, size}},
-                                                            .is_copy = true});
+    const auto work =
+        std::make_shared<gpu::Work>(gpu::Work{.name = "cannot write to the device",
+                                              .writes = {{range.buffer, range.offset + at, size}},
+                                              .is_copy = true});
     context.queue.check_runnable(*work);
     gpu::BufferPtr staged;
     if (ring.size() < staging_buffers) {

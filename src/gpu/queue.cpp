@@ -265,8 +265,8 @@ Task<> Queue::read(Range range, Sink sink) {
           .name = "cannot read a tensor", .reads = {from}, .writes = {staged}, .is_copy = true}));
       co_await flush();
       earlier = outcomes_.count();
-      pieces.emplace_back(
-          staged, staged.failure() ? Signal() : map_staging(*staged.buffer, staged.size));
+      pieces.emplace_back(staged,
+                          staged.failure() ? Signal() : map_staging(*staged.buffer, staged.size));
     }
     const Range staged = pieces.front().first;
     const Signal mapped = pieces.front().second;

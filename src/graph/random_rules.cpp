@@ -13,16 +13,14 @@
 namespace wgk::graph {
 namespace {
 
-/// After all of Dropout's own.
-constexpr std::size_t random_state_input = 3;
+/// After the operator's own, if it has one.
+constexpr std::size_t random_state_input = 1;
 
 /// Uniform float32, above 0 and below 1.
 Term drawn(NodeView& node, const Shape& shape) {
   Values settings{{"count", element_count(shape)}, {"stream", node.integer("stream")}};
   if (node.node.attributes.contains("seed")) {
-    const double seed = node.node.op == "Dropout" ? static_cast<double>(node.integer("seed"))
-                                                  : node.real("seed", 0);
-    const auto bits = std::bit_cast<std::uint64_t>(seed);
+    const auto bits = std::bit_cast<std::uint64_t>(node.real("seed", 0));
     settings.emplace("seed", static_cast<std::uint32_t>(bits ^ (bits >> 32U)));
   }
   return call_own(node.builder, "Random", {node[random_state_input]}, settings).reshaped(shape);
@@ -73,40 +71,19 @@ Refs multinomial(NodeView& node) {
   return {classes("Min", static_cast<double>(last)).to(node.type("dtype", DType::int32))};
 }
 
-Refs dropout(NodeView& node) {
-  Builder& builder = node.builder;
-  const Term x = node.term(0);
-  const DType mask_type = node.node.opset < 10 ? x.dtype() : DType::boolean;
-  const Ref stated = builder.scalar(node.real("ratio", 0.5), DType::float32);
-  if (node.node.opset < 7 ? node.integer("is_test", 0) != 0 : !node.has(2) || node.number(2) == 0) {
-    node.integer("seed", 0);
-    node.integer("stream", 0);
-    return {x, builder.broadcast(builder.scalar(1, mask_type), x.shape())};
-  }
-  const Term ratio = Term(builder, node.has(1) ? node[1] : stated).to(DType::float32).reshaped({});
-  const Term mask = drawn(node, x.shape())("GreaterOrEqual", ratio);
-  return {(x.widened() / (ratio("Neg") + 1.0) * mask.to(DType::float32)).to(x.dtype()),
-          mask.to(mask_type)};
-}
-
 }  // namespace
 
 Rules random_rules() {
-  return {{"Bernoulli", bernoulli},
-          {"Dropout", dropout},
-          {"Multinomial", multinomial},
-          {"RandomNormal", random_normal},
-          {"RandomNormalLike", random_normal},
-          {"RandomUniform", random_uniform},
-          {"RandomUniformLike", random_uniform}};
+  return {{"Bernoulli", bernoulli},          {"Multinomial", multinomial},
+          {"RandomNormal", random_normal},   {"RandomNormalLike", random_normal},
+          {"RandomUniform", random_uniform}, {"RandomUniformLike", random_uniform}};
 }
 
 void add_random_state(Graph& graph) {
   const Rules drawing = random_rules();
   std::int64_t streams = 0;
   for (Node& node : graph.nodes) {
-    if (node.domain != "ai.onnx" || !drawing.contains(node.op) ||
-        (node.op == "Dropout" && node.opset >= 7 && input_of(node, 2) == absent)) {
+    if (node.domain != "ai.onnx" || !drawing.contains(node.op)) {
       continue;
     }
     graph.random = streams == 0 ? Editor(graph).value("random state") : graph.random;

@@ -203,12 +203,27 @@ Refs constant_of_shape(NodeView& node) {
       node.integers(0))};
 }
 
+Refs dropout(NodeView& node) {
+  node.integer("seed", 0);
+  node.real("ratio", 0);
+  const bool trains =
+      node.node.opset < 7 ? node.integer("is_test", 0) == 0 : node.has(2) && node.number(2) != 0;
+  if (trains && (!node.has(1) || reals_of(node.known(1)) != std::vector{0.0})) {
+    fail(ErrorCode::unsupported, "training mode is not supported");
+  }
+  return {node[0],
+          node.builder.broadcast(
+              node.builder.scalar(1, node.node.opset < 10 ? node[0].dtype() : DType::boolean),
+              node[0].shape())};
+}
+
 }  // namespace
 
 Rules shape_rules() {
   return {
       {"ConstantOfShape", constant_of_shape},
       {"DepthToSpace", move_blocks},
+      {"Dropout", dropout},
       {"Expand",
        [](NodeView& node) -> Refs {
          return {

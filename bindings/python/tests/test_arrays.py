@@ -191,3 +191,11 @@ def test_a_tensor_outlives_its_device():
 def test_refusals(data, message):
     with pytest.raises(wgk.Error, match=message):
         wgk.upload(data)
+
+
+@pytest.mark.parametrize("count", [2**20 + 1, 9 * 2**20 + 3])
+def test_a_large_upload_of_an_odd_length_is_whole(count):
+    data = np.random.default_rng(0).standard_normal(count, np.float32).astype(np.float16)
+    first, second = wgk.upload(data), wgk.upload(-data)
+    np.testing.assert_array_equal(first.numpy(), data)
+    np.testing.assert_array_equal(second.numpy(), -data)

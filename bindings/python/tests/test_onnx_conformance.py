@@ -15,7 +15,9 @@ LEAST_PASSING = 1200
 # Its graph loses the answer in log(1 + tiny), so ONNX's own reference fails it too.
 IMPOSSIBLE = re.compile("test_logsoftmax_small_log_probability_.*_expanded.*")
 # Their stated answers are NumPy's random numbers, which ONNX does not ask for.
-RANDOM = re.compile("test_training_dropout(_default)?(_mask)?|test_bernoulli.*")
+RANDOM = re.compile("test_bernoulli.*")
+# An input's value asks for training, so only the run can refuse it.
+TRAINING = re.compile("test_training_dropout(_default)?(_mask)?")
 # Their stated answers have float32's noise, at twice the tolerance, where the truth is 0.
 NOISY = ["test_dft_inverse", "test_dft_inverse_opset19"]
 # Its stated answer was rounded to float16 inside Softmax, so two elements differ from ours.
@@ -24,7 +26,9 @@ ROUNDED = "test_attention_4d_causal_fp16_expanded"
 MODELS = {case.name: case.model for case in load_model_tests(kind="node")}
 ACCEPTED = sorted(name for name, model in MODELS.items() if wgk.onnx.is_compatible(model))
 PASSING = [n for n in ACCEPTED if not IMPOSSIBLE.fullmatch(n) and not RANDOM.fullmatch(n)]
-PASSING = [name for name in PASSING if name not in [ROUNDED, *NOISY]]
+PASSING = [
+    name for name in PASSING if name not in [ROUNDED, *NOISY] and not TRAINING.fullmatch(name)
+]
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +65,12 @@ def test_the_noisy_cases_agree_with_float64(name):
     truth = np.fft.ifft(inputs[0].astype(np.float64) @ [1, 1j], axis=1)
     (got,) = wgk.onnx.prepare(case.model).run(inputs)
     np.testing.assert_allclose(got, np.stack([truth.real, truth.imag], -1), case.rtol, case.atol)
+
+
+@pytest.mark.parametrize("name", list(filter(TRAINING.fullmatch, ACCEPTED)))
+def test_training_is_refused(runner_tests, name):
+    with pytest.raises(wgk.Error, match="training mode"):
+        runner_tests(f"{name}_cpu").debug()
 
 
 def test_every_other_case_is_refused_at_load_in_a_few_lines():

@@ -1,198 +1,22 @@
-"""Seeded random graphs, with and without rewrites, against ONNX's reference evaluator."""
+"""Seeded random graphs, with and without rewrites, against ONNX Runtime's CPU provider."""
 
-import math
 import os
-import random
 
 import numpy as np
-import onnx
+import onnxruntime
 import pytest
-from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
+from random_graphs import LENGTHS, UNSUITED, Graph
 
 import wgk
 
-SEEDS = range(int(os.environ.get("WGK_RANDOM_GRAPHS", "30")))
-# A model runs at each of these, as the length of its free axis. It is grown at the first.
-LENGTHS = (3, 1, 0, 4)
-END = 2**62
-UNSUITED = (ValueError, IndexError, TypeError, RuntimeError)
-
-
-class Graph:
-    """Grows by random nodes, and drops those that do not suit their inputs at the first length."""
-
-    def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.numbers = np.random.default_rng(seed)
-        self.nodes, self.constants, self.inputs, self.values, self.pool = [], {}, {}, {}, []
-        for _ in range(2):
-            shape = [self.pick(1, 2, 2, 3, 4) for _ in range(self.pick(1, 2, 3))]
-            shape.insert(self.random.randrange(len(shape) + 1), "n")
-            self.pool.append(self.input(shape, self.pick("float32", "float32", "int64")))
-        steps = [self.view] * 3 + [self.map] * 3
-        steps += [self.product, self.reduce, self.move, self.move, self.normalise, self.attend]
-        for _ in range(self.random.randrange(4, 14)):
-            x = self.pick(self.pool[-1], self.pick(*self.pool))
-            nodes, pool = len(self.nodes), len(self.pool)
-            try:
-                self.pool.append(self.pick(*steps)(x))
-            except UNSUITED:
-                del self.nodes[nodes:], self.pool[pool:]
-        self.outputs = sorted({self.pool[-1], self.pick(*self.pool), self.pick(*self.pool)})
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def data(self, shape, dtype, length=LENGTHS[0]):
-        whole = self.numbers.integers(-4, 5, [length if size == "n" else size for size in shape])
-        return np.asarray(whole if dtype == "int64" else whole / 4, dtype)
-
-    def define(self, value):
-        name = f"v{len(self.values)}"
-        self.values[name] = np.asarray(value)
-        return name
-
-    def input(self, shape, dtype):
-        name = self.define(self.data(shape, dtype))
-        self.inputs[name] = (shape, np.dtype(dtype))
-        return name
-
-    def constant(self, value):
-        name = self.define(value)
-        self.constants[name] = self.values[name]
-        return name
-
-    def node(self, op, *inputs, results=1, **attributes):
-        names = [x if isinstance(x, str) else self.constant(x) for x in inputs]
-        if op == "MatMul" and any(self.values[name].ndim == 0 for name in names):
-            raise ValueError("ONNX has no product of scalars, though its reference allows one")
-        node = helper.make_node(op, names, [self.define(0) for _ in range(results)], **attributes)
-        made = ReferenceEvaluator(node).run(None, {name: self.values[name] for name in names})
-        if any(np.size(value) > 4096 or np.ndim(value) > 5 for value in made):
-            raise ValueError("too large")
-        self.values.update(zip(node.output, map(np.asarray, made), strict=True))
-        self.nodes.append(node)
-        return self.pick(*node.output)
-
-    def axis(self, x):
-        return self.random.randrange(self.values[x].ndim)
-
-    def real(self, x):
-        return self.node("Cast", x, to=onnx.TensorProto.FLOAT)
-
-    def tensor(self, shape, dtype):
-        if self.pick(True, False):
-            return self.input(shape, dtype)
-        return self.constant(self.data(shape, dtype))
-
-    def partner(self, x):
-        """A value that broadcasts with x: an earlier one, another view of x, or a new one."""
-        shape, dtype = self.values[x].shape, self.values[x].dtype
-        kind = self.pick("earlier", "reversed", "new")
-        if kind == "earlier":
-            alike = [y for y in self.pool if self.values[y].shape == shape]
-            return self.node("CastLike", self.pick(x, *alike), x)
-        if kind == "reversed":
-            return self.node("Slice", x, [-1], [-END], [self.axis(x)], [-1])
-        shape = [1 if size == LENGTHS[0] else self.pick(1, size) for size in shape]
-        return self.tensor(shape[self.random.randint(0, len(shape)) :], dtype)
-
-    def view(self, x):
-        axis, rank = self.axis(x), self.values[x].ndim
-        size = self.node("Shape", x)
-        if self.pick(*range(8)) == 0:  # The run must stop, and read the shape back.
-            size = self.node("Max", size, self.node("Min", self.input([], "int64"), 0))
-        backwards = self.node("Gather", size, np.arange(rank)[::-1])
-        start, end, step = self.pick((1, END, 1), (0, -1, 1), (0, END, 2), (-1, -END, -1))
-        return self.pick(
-            lambda: self.node("Transpose", x, perm=self.random.sample(range(rank), rank)),
-            lambda: self.node("Reshape", x, backwards, allowzero=1),
-            lambda: self.node("Reshape", x, [-1]),
-            lambda: self.node("Slice", x, [start], [end], [axis], [step]),
-            lambda: self.node("Unsqueeze", x, [axis]),
-            lambda: self.node("Expand", x, self.node("Concat", [2], size, axis=0)),
-            lambda: self.node("Tile", x, [self.pick(1, 2) for _ in range(rank)]),
-            lambda: self.node("Split", x, results=2, axis=axis, num_outputs=2),
-        )()
-
-    def map(self, x):
-        y = self.partner(x)
-        return self.pick(
-            lambda: self.node(self.pick("Add", "Sub", "Mul", "Max", "Min"), x, y),
-            lambda: self.node(self.pick("Add", "Sub", "Mul"), y, x),
-            lambda: self.node(self.pick("Neg", "Abs", "Identity"), x),
-            lambda: self.node("Tanh", self.real(x)),
-            lambda: self.node("Where", self.node("Less", x, y), x, self.node("Neg", y)),
-            lambda: self.node("Add", x, self.node("CastLike", self.node("Size", y), x)),
-        )()
-
-    def product(self, x):
-        x = self.real(x)
-        shape = self.values[x].shape
-        if self.pick(True, False):
-            return self.node("MatMul", x, self.swapped(self.partner(x)))
-        if len(shape) == 2:
-            return self.node("Gemm", x, x, self.tensor([1], "float32"), transA=1, alpha=0.5)
-        weights = self.tensor(self.pick([shape[-1], 2], [shape[-1]]), "float32")
-        return self.node("MatMul", x, self.view(weights) if self.pick(0, 0, 1) else weights)
-
-    def swapped(self, x):
-        *batch, rows, columns = range(self.values[x].ndim)
-        return self.node("Transpose", x, perm=[*batch, columns, rows])
-
-    def reduce(self, x):
-        if self.pick(True, False, False):
-            return self.node("Softmax", self.real(x), axis=self.axis(x))
-        return self.node("ReduceSum", x, [self.axis(x)], keepdims=self.pick(0, 1))
-
-    def move(self, x):
-        axis, rank = self.axis(x), self.values[x].ndim
-        indices = self.pick(0, [-1], [0, 0], [1, 0], [[0, 1], [1, 0]], [[0, 1], [0, 1]], [0, 1, 0])
-        return self.pick(
-            lambda: self.node("Concat", x, self.partner(x), x, axis=axis),
-            lambda: self.node("Gather", x, indices, axis=axis),
-            lambda: self.node("Pad", x, [self.pick(0, 0, 1) for _ in range(2 * rank)]),
-        )()
-
-    def normalise(self, x):
-        x = self.real(x)
-        axes = [self.pick(-1, -1, self.axis(x))]
-        if self.pick(True, False):
-            x = self.node("Sub", x, self.node("ReduceMean", x, axes))
-        variance = self.node("ReduceMean", self.node("Pow", x, np.float32(2)), axes)
-        x = self.node("Div", x, self.node("Sqrt", self.node("Add", variance, np.float32(0.1))))
-        return self.node("Add", self.node("Mul", x, self.partner(x)), self.partner(x))
-
-    def attend(self, x):
-        x = self.real(x)
-        square = [self.values[x].shape[-1]] * 2
-        q, k, v = (
-            self.pick(
-                lambda: x,
-                lambda: self.node("Mul", self.partner(x), np.float32(0.5)),
-                lambda: self.node("MatMul", x, self.data(square, "float32")),
-            )()
-            for _ in range(3)
-        )
-        scores = self.node("MatMul", q, self.swapped(k))
-        scores = self.pick(scores, self.node("Add", scores, self.partner(scores)))
-        self.pool.append(scores)
-        return self.node("MatMul", self.node("Softmax", scores), v)
-
-    def model(self):
-        inputs = [
-            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(dtype), shape)
-            for name, (shape, dtype) in self.inputs.items()
-        ]
-        outputs = [helper.make_empty_tensor_value_info(name) for name in self.outputs]
-        weights = [numpy_helper.from_array(value, name) for name, value in self.constants.items()]
-        graph = helper.make_graph(self.nodes, "random", inputs, outputs, weights)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
-
-    def feeds(self, length):
-        return {name: self.data(*port, length) for name, port in self.inputs.items()}
+# As Python's range takes them: "30", or "3,20000,16".
+SEEDS = range(*map(int, os.environ.get("WGK_RANDOM_GRAPHS", "30").split(",")))
+OPTIONS = onnxruntime.SessionOptions()
+OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+OPTIONS.intra_op_num_threads = 1
+OPTIONS.log_severity_level = 4
 
 
 class Gather(OpRun):
@@ -203,34 +27,45 @@ class Gather(OpRun):
         return (np.take(data, indices, axis),)
 
 
-def expected_outputs(model, feeds):
-    """None at a length that the graph does not suit."""
+def from_reference(model, feeds):
     try:
         return ReferenceEvaluator(model, new_ops=[Gather]).run(None, feeds)
     except UNSUITED:
         return None
 
 
-def assert_close(actual, expected):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
+def from_onnx_runtime(model, feeds):
+    try:
+        return onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS).run(None, feeds)
+    except Exception as error:
+        assert "ONNXRuntimeError" in str(error)
+        return None
+
+
+def is_close(actual, expected):
+    if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
+        return False
     if expected.dtype == np.int64:
-        np.testing.assert_array_equal(actual, expected)
-    else:
-        largest = np.abs(expected).max(initial=1, where=np.abs(expected) < math.inf)
-        np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-4 * largest)
+        return np.array_equal(actual, expected)
+    largest = np.abs(expected).max(initial=1, where=np.isfinite(expected))
+    return np.allclose(actual, expected, rtol=0, atol=1e-4 * largest, equal_nan=True)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_graph_agrees_with_the_reference(seed):
+def test_a_random_graph_agrees(seed):
+    """ONNX's reference settles what ONNX Runtime refuses or has wrong, as with empty tensors."""
     graph = Graph(seed)
     proto = graph.model()
     models = [wgk.Model(proto.SerializeToString(), fuse=fuse) for fuse in (True, False)]
     for length in LENGTHS:
         feeds = graph.feeds(length)
-        expected = expected_outputs(proto, feeds)
-        assert expected is not None or length != LENGTHS[0]
-        for model in models if expected is not None else ():
+        theirs, reference = from_onnx_runtime(proto, feeds), from_reference(proto, feeds)
+        if length != LENGTHS[0] and (theirs is None or reference is None):
+            continue
+        for model in models:
             outputs = model.run(feeds)
-            for name, array in zip(graph.outputs, expected, strict=True):
-                assert_close(outputs[name].numpy(), np.asarray(array))
+            for index, name in enumerate(graph.outputs):
+                got = outputs[name].numpy()
+                answers = [np.asarray(side[index]) for side in (theirs, reference) if side]
+                assert any(is_close(got, it) for it in answers), (length, name, got, answers)

@@ -271,10 +271,6 @@ def test_distributions():
     (y,) = run("Multinomial", logits, sample_size=DRAWS, seed=4.0)
     shares = [np.bincount(row, minlength=4) / DRAWS for row in y]
     np.testing.assert_allclose(shares, [[0, 0.25, 0.75, 0], [1 / 3, 1 / 3, 0, 1 / 3]], rtol=0.04)
-    x = noise(DRAWS)
-    y, mask = run("Dropout", x, 0.75, True, outputs=2, seed=5)
-    np.testing.assert_array_equal(y, 4 * x * mask)
-    assert abs(mask.mean() - 0.25) < 0.01
 
 
 @pytest.mark.parametrize("seed", [{}, {"seed": 7.0}])
