@@ -21,10 +21,12 @@ CODES = {
 }
 HEAD = """# ONNX operators in models
 
-`scripts/list_operators.py` writes this page. Of the {total:,} node cases of onnx {version}, wgk loads {loaded:,}, and refuses the
-rest with a reason. [The operators' page](operators.md#conformance) says which of those pass.
+`scripts/list_operators.py` writes this page. Of the {total:,} node cases of onnx {version}, wgk
+loads {loaded:,} and refuses the rest with a reason. All but
+[a few](operators.md#conformance) of those pass.
 
-Types are those of the first input. *Floats* are float32, float16 and bfloat16, and *integers* have 8 to 64 bits.
+Types are those of the first input. *Floats* are float32, float16 and bfloat16, and *integers*
+have 8 to 64 bits.
 
 | Types | Operators |
 | --- | --- |"""

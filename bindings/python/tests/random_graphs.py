@@ -10,7 +10,7 @@ from onnx.reference import ReferenceEvaluator
 # A model runs at each of these, as the length of its free axis. It is grown at the first.
 LENGTHS = (3, 1, 0, 4)
 END = 2**62
-UNSUITED = (ValueError, IndexError, TypeError, RuntimeError, AssertionError)
+UNSUITED = (ValueError, IndexError, TypeError, RuntimeError, AssertionError, ZeroDivisionError)
 
 
 class Graph:
@@ -26,7 +26,8 @@ class Graph:
             self.pool.append(self.input(shape, self.pick("float32", "float32", "int64")))
         steps = [self.view] * 3 + [self.map] * 3
         steps += [self.product, self.reduce, self.move, self.move, self.normalise, self.attend]
-        if seed % 2:
+        self.has_windows = seed % 2 == 1
+        if self.has_windows:
             steps += [self.convolve] * 4 + [self.pool_windows, self.resize, self.standardise] * 2
             steps += [self.quantise, self.branch]
         for _ in range(self.random.randrange(4, 14)):

@@ -28,15 +28,19 @@ class Gather(OpRun):
 
 
 def from_reference(model, feeds):
+    """Every value, by name."""
     try:
-        return ReferenceEvaluator(model, new_ops=[Gather]).run(None, feeds)
+        return ReferenceEvaluator(model, new_ops=[Gather]).run(None, feeds, intermediate=True)
     except UNSUITED:
         return None
 
 
 def from_onnx_runtime(model, feeds):
     try:
-        return onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS).run(None, feeds)
+        session = onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS)
+        return dict(
+            zip([it.name for it in model.graph.output], session.run(None, feeds), strict=True)
+        )
     except Exception as error:
         assert "ONNXRuntimeError" in str(error)
         return None
@@ -54,18 +58,25 @@ def is_close(actual, expected):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_random_graph_agrees(seed):
-    """ONNX's reference settles what ONNX Runtime refuses or has wrong, as with empty tensors."""
+    """ONNX's reference settles what ONNX Runtime has wrong, and empty tensors, which crash it."""
     graph = Graph(seed)
     proto = graph.model()
     models = [wgk.Model(proto.SerializeToString(), fuse=fuse) for fuse in (True, False)]
     for length in LENGTHS:
         feeds = graph.feeds(length)
-        theirs, reference = from_onnx_runtime(proto, feeds), from_reference(proto, feeds)
-        if length != LENGTHS[0] and (theirs is None or reference is None):
+        reference = from_reference(proto, feeds)
+        assert reference is not None or length != LENGTHS[0]
+        if reference is None:
+            continue
+        has_empty = any(np.size(it) == 0 for k, it in reference.items() if k not in graph.constants)
+        theirs = None if has_empty else from_onnx_runtime(proto, feeds)
+        assert theirs is not None or has_empty or length != LENGTHS[0]
+        # The reference lets some illegal windows pass.
+        if theirs is None and graph.has_windows:
             continue
         for model in models:
             outputs = model.run(feeds)
-            for index, name in enumerate(graph.outputs):
+            for name in graph.outputs:
                 got = outputs[name].numpy()
-                answers = [np.asarray(side[index]) for side in (theirs, reference) if side]
+                answers = [np.asarray(side[name]) for side in (theirs, reference) if side]
                 assert any(is_close(got, it) for it in answers), (length, name, got, answers)
