@@ -247,10 +247,10 @@ Ref rows_of_codes(Builder& builder, const Ref& table, const Ref& indices) {
   const Ref packed = as_uploaded(builder, x, by_rows({DType::uint32, {x.shape()[0], words}}, read));
   Shape shape = indices.shape();
   shape.insert(shape.end(), x.shape().begin() + 1, x.shape().end());
-  const Term rows = unpacked(builder, rows_of(packed), 8, x.dtype())
-                        .reshaped({indices.view.count(), 4 * words})
-                        .sliced(1, 0, width)
-                        .reshaped(shape);
+  Term rows = unpacked(builder, rows_of(packed), 8, x.dtype())
+                  .reshaped({indices.view.count(), 4 * words})
+                  .sliced(1, 0, width)
+                  .reshaped(shape);
   if (!codes.scale) {
     return rows;
   }

@@ -35,15 +35,15 @@ Refs fused_matmul(NodeView& node) {
 
 Refs fused_gemm(NodeView& node) {
   constexpr std::string_view prefix = "activation_";
-  const std::string activation = node.text("activation", "Identity");
+  const std::string activation = node.text("activation", "");
   Values own;
   Values of_activation;
   for (const auto& [name, value] : node.other_attributes()) {
     const bool is_own = !name.starts_with(prefix);
     (is_own ? own : of_activation).emplace(name.substr(is_own ? 0 : prefix.size()), value);
   }
-  return apply_operator(node.builder, activation,
-                        apply_operator(node.builder, "Gemm", node.inputs, own), of_activation);
+  const Refs y = apply_operator(node.builder, "Gemm", node.inputs, own);
+  return activation.empty() ? y : Refs{node.builder.map(activation, y, of_activation)};
 }
 
 Refs gemm_fast_gelu(NodeView& node) {
@@ -54,12 +54,12 @@ Refs gemm_fast_gelu(NodeView& node) {
 Refs bias_add(NodeView& node) { return {node.term(0) + node[1] + node[2]}; }
 
 Refs bias_dropout(NodeView& node) {
-  Refs outputs =
-      apply_operator(node.builder, "Dropout",
-                     {node.term(0) + node[1], optional_input(node, 3), optional_input(node, 4)},
-                     node.other_attributes(), node.wants(1) ? 2 : 1);
-  outputs[0] = with_bias(node, outputs[0], 2);
-  return outputs;
+  if (node.has(4) && node.number(4) != 0) {
+    fail(ErrorCode::unsupported, "training mode is not supported");
+  }
+  node.integer("seed", 0);
+  return {with_bias(node, node.term(0) + node[1], 2),
+          node.builder.broadcast(node.builder.scalar(1, DType::boolean), node[0].shape())};
 }
 
 // The bias has fewer rows. Either each is repeated, or all are in turn.

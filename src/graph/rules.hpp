@@ -104,7 +104,8 @@ Refs call_package(NodeView& node, const Refs& inputs, Values settings = {});
 bool is_supported(const Node& node, const Packages& packages);
 /// The node's outputs, by position.
 Refs apply_rule(NodeView& node);
-/// The same for another operator, named as by `qualified_name`.
+/// The same for another operator, named as by `qualified_name`. Inputs that its rule needs on the
+/// host must be known.
 Refs apply_operator(Builder& builder, std::string_view name, Refs inputs, Values attributes = {},
                     std::size_t outputs = 1, std::int64_t opset = 19);
 

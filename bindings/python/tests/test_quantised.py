@@ -168,6 +168,14 @@ def test_integer_convolutions(x, w, attributes):
     compare(nodes, inputs, weights, "y, r, f")
 
 
+@pytest.mark.parametrize("attributes", ["", "<strides = [2], pads = [3, 1]>"])
+def test_a_transposed_convolution_of_dequantised_bytes(attributes):
+    nodes = f"""v = DequantizeLinear(x, s) w = DequantizeLinear(b, t)
+        y = ConvTranspose {attributes} (v, w)"""
+    weights = {"b": codes(I8, 40, 32, 4), "s": scales(), "t": scales(32)}
+    compare(nodes, {"x": codes(U8, 1, 40, 9)}, weights)
+
+
 def test_a_convolution_takes_a_zero_point_for_each_output():
     inputs, w, q = {"x": codes(I8, 1, 18, 4)}, codes(I8, 3, 18, 4), codes(I8, 3)
     (y,) = run(model_of('y = ConvInteger(x, w, "", q)', inputs, {"w": w, "q": q}), inputs)
