@@ -85,13 +85,15 @@ Refs split_to_sequence(NodeView& node) {
   const Term x = node.term(0);
   const std::size_t axis = checked_axis(node.integer("axis", 0), x.rank());
   const std::int64_t length = x.shape()[axis];
-  if (node.integer("keepdims", 1) == 0 && !node.has(1)) {
+  Ints sizes = node.has(1) ? node.integers(1) : Ints{1};
+  const bool is_even = !node.has(1) || node[1].rank() == 0;
+  // ONNX says that any `split` overrides keepdims, but PyTorch writes unbind with a split of 1.
+  if (node.integer("keepdims", 1) == 0 && is_even && sizes[0] == 1) {
     return {make_sequence(node.builder, {x.moved(axis, 0)})};
   }
-  Ints sizes = node.has(1) ? node.integers(1) : Ints{1};
   Refs runs;
   std::int64_t first = 0;
-  if ((!node.has(1) || node[1].rank() == 0) && sizes[0] > 0) {
+  if (is_even && sizes[0] > 0) {
     first = length - length % sizes[0];
     Shape apart = x.shape();
     apart[axis] = sizes[0];

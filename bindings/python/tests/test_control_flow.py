@@ -80,7 +80,7 @@ LOOPS = {
         [12],
     ),
     "appending": (
-        """empty = SequenceEmpty()  parts = SplitToSequence <keepdims = 0> (x)
+        """empty = SequenceEmpty()  parts = SplitToSequence <keepdims = 0> (x, one)
         list = Loop(n, yes, empty) <body = b (int64 i, bool c, seq(float) s) => (d, t) {
             e = SequenceAt(parts, i)  t = SequenceInsert(s, e)
             top = ReduceMax <keepdims = 0> (e)  low = Neg(half)  less = Add(low, low)
