@@ -6,6 +6,13 @@ if(CMAKE_SCRIPT_MODE_FILE)
   set(entries "")
   foreach(name IN LISTS names)
     file(READ "${folder}/${name}" text)
+    if(without_prose AND name MATCHES "json$")
+      string(REGEX REPLACE [[("(\$comment|description)": )"([^"\]|\\.)*"]] [[\1""]] text "${text}")
+      string(REGEX REPLACE "\n *" "" text "${text}")
+    elseif(without_prose)
+      # An empty comment takes the same white space with it.
+      string(REGEX REPLACE "{#[ \n][^#]*[ \n]#}" "{##}" text "${text}")
+    endif()
     string(FIND "${text}" ")wgk-file\"" clash)
     if(NOT clash EQUAL -1)
       message(FATAL_ERROR "kernels/${name} cannot be embedded: it contains )wgk-file\"")
@@ -34,7 +41,7 @@ block()
   # Editors and file browsers leave these behind.
   list(FILTER names EXCLUDE REGEX "(^|/)\\.|~$")
   if(EMSCRIPTEN)
-    # It has no runner for them.
+    # It has no runner for them, and nothing that shows comments or descriptions.
     list(FILTER names EXCLUDE REGEX "/(cases/|bench)")
   endif()
   list(TRANSFORM names PREPEND "${folder}/" OUTPUT_VARIABLE files)
@@ -44,7 +51,7 @@ block()
   add_custom_command(
     OUTPUT "${output}"
     COMMAND "${CMAKE_COMMAND}" "-Dfolder=${folder}" "-Dlist_file=${list_file}" "-Doutput=${output}"
-            -P "${CMAKE_CURRENT_LIST_FILE}"
+            "-Dwithout_prose=${EMSCRIPTEN}" -P "${CMAKE_CURRENT_LIST_FILE}"
     DEPENDS ${files} "${list_file}" "${CMAKE_CURRENT_LIST_FILE}"
     COMMENT "Embedding kernels/"
     VERBATIM)

@@ -20,7 +20,7 @@ include(${WGK_ROOT}/cmake/EmbedKernels.cmake)
 target_include_directories(wgk PRIVATE ${WGK_ROOT}/include ${WGK_ROOT}/src)
 target_include_directories(wgk SYSTEM PRIVATE ${WGK_HEADERS})
 target_compile_definitions(wgk PRIVATE FMT_HEADER_ONLY FMT_USE_LOCALE=0 NDEBUG)
-target_compile_options(wgk PRIVATE -Os -fwasm-exceptions -Wall -Wextra -Wno-missing-field-initializers)
-target_link_options(wgk PRIVATE -Os -fwasm-exceptions --no-entry -sSTANDALONE_WASM -sFILESYSTEM=0
+target_compile_options(wgk PRIVATE -Oz -fwasm-exceptions -Wall -Wextra -Wno-missing-field-initializers)
+target_link_options(wgk PRIVATE -Oz -fwasm-exceptions --no-entry -sSTANDALONE_WASM -sFILESYSTEM=0
                     -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=2GB -sSTACK_SIZE=4MB -sABORTING_MALLOC=0
                     -Wl,--stack-first -Wno-version-check)

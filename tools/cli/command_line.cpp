@@ -278,7 +278,9 @@ constexpr std::array commands{
     Command{"tune", "Find the fastest variants and tunables on this device", declare_tune,
             tune_command, R"(
   wgk tune Softmax -o profile.json
-  wgk tune TopK x=random:float32:8x32000 k=40 -o profile.json)"},
+  wgk tune TopK x=random:float32:8x32000 k=40 -o profile.json
+  wgk tune model.onnx input_ids=random:int64:1x128 -o profile.json)",
+            tune_model_command},
     Command{"new", "Write a working package to start from", declare_new, new_command, R"(
   wgk new MyOp
   wgk new operators/ai.onnx.Celu)"},

@@ -24,5 +24,6 @@ Status export_command(const Options& options);
 Status run_model_command(const Options& options);
 Status explain_model_command(const Options& options);
 Status bench_model_command(const Options& options);
+Status tune_model_command(const Options& options);
 
 }  // namespace wgk::cli

@@ -3,16 +3,37 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <tuple>
 
+#include "cli/model_call.hpp"
 #include "cli/setup.hpp"
 #include "cli/typed_call.hpp"
 #include "cli/words.hpp"
 #include "core/fail.hpp"
 #include "core/json.hpp"
 #include "core/names.hpp"
+#include "plan/key.hpp"
 
 namespace wgk::cli {
 namespace {
+
+void add_outputs(const plan::Request& request, testing::Case& spec) {
+  for (const auto& [name, type] : request.outputs) {
+    spec.outputs[name] =
+        type ? testing::CaseOutput{type->dtype, type->shape} : testing::CaseOutput{};
+  }
+}
+
+bench::Job random_job(const plan::Request& request) {
+  bench::Job job{.spec = {.attributes = request.attributes, .arguments = request.arguments}};
+  for (const auto& [name, type] : request.inputs) {
+    job.spec.inputs[name] = {type, random_data(type.dtype, job.spec.inputs.size())};
+    job.spec.name += job.spec.name.empty() ? "" : " ";
+    job.spec.name += to_string(type.shape);
+  }
+  add_outputs(request, job.spec);
+  return job;
+}
 
 bench::Job typed_job(const package::Manifest& manifest, const std::vector<std::string>& words,
                      const Options& options) {
@@ -27,10 +48,7 @@ bench::Job typed_job(const package::Manifest& manifest, const std::vector<std::s
   for (const auto& [name, type] : call.request.inputs) {
     job.spec.inputs[name] = {type, call.random[name]};
   }
-  for (const auto& [name, type] : call.request.outputs) {
-    job.spec.outputs[name] =
-        type ? testing::CaseOutput{type->dtype, type->shape} : testing::CaseOutput{};
-  }
+  add_outputs(call.request, job.spec);
   return job;
 }
 
@@ -95,6 +113,38 @@ std::vector<OperatorJobs> select_jobs(const Options& options) {
   if (operators.empty()) {
     presets.erase("");
     refuse_empty_selection(options, presets);
+  }
+  return operators;
+}
+
+std::vector<OperatorJobs> model_jobs(const Options& options) {
+  if (!(options.cases + options.filter + options.preset).empty() || !options.outputs.empty()) {
+    throw UsageError("a model goes without --cases, --filter, --preset or --want");
+  }
+  const ModelCall call(options.words.front(), {options.words.begin() + 1, options.words.end()},
+                       options);
+  const Model model = call.open(options);
+  std::map<std::string, std::map<std::string, plan::Request>> requests;
+  api::set_chooser(model.device(), [&](const package::Package& its, const plan::Request& request) {
+    plan::KeyWriter key;
+    key.add(request);
+    requests[its.id()].emplace(key.take(), request);
+    return std::nullopt;
+  });
+  std::ignore = model.run(call.upload(model.device()));
+  model.device().wait();
+  std::vector<OperatorJobs> operators;
+  for (const auto& [id, distinct] : requests) {
+    const package::PackagePtr package = open_packages(options, {id}).front();
+    OperatorJobs op{
+        .package = package,
+        .tunable_space = read_cases(options, *package, package::CaseFile::bench).tunable_space};
+    for (const auto& entry : distinct) {
+      op.jobs.push_back(random_job(entry.second));
+    }
+    if (!op.tunable_space.empty()) {
+      operators.push_back(std::move(op));
+    }
   }
   return operators;
 }

@@ -20,6 +20,8 @@ struct OperatorJobs {
 /// The call on the command line, or else each operator's cases that pass the filters.
 /// Throws if that leaves none.
 std::vector<OperatorJobs> select_jobs(const Options& options);
+/// Each distinct call that a run of the model makes, of the packages that have a `tunableSpace`.
+std::vector<OperatorJobs> model_jobs(const Options& options);
 std::size_t job_count(const std::vector<OperatorJobs>& operators);
 /// The length of the longest name, to align what follows it.
 std::size_t name_width(const std::vector<OperatorJobs>& operators);

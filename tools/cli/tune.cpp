@@ -126,10 +126,7 @@ class TuneRun {
   std::size_t failed_ = 0;
 };
 
-}  // namespace
-
-Status tune_command(const Options& options) {
-  std::vector<OperatorJobs> operators = select_jobs(options);
+Status tune_all(const Options& options, std::vector<OperatorJobs> operators) {
   TuneRun run(options, operators);
   for (OperatorJobs& op : operators) {
     // The mark to beat is what a caller gets, and a caller does not pass a case's tunables.
@@ -140,5 +137,11 @@ Status tune_command(const Options& options) {
   }
   return run.finish();
 }
+
+}  // namespace
+
+Status tune_command(const Options& options) { return tune_all(options, select_jobs(options)); }
+
+Status tune_model_command(const Options& options) { return tune_all(options, model_jobs(options)); }
 
 }  // namespace wgk::cli

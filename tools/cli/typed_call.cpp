@@ -14,11 +14,6 @@
 namespace wgk::cli {
 namespace {
 
-testing::Data random_data(DType dtype, std::uint64_t seed) {
-  return {.kind = is_float(dtype) ? testing::Data::Kind::normal : testing::Data::Kind::randint,
-          .seed = seed};
-}
-
 void set_input(TypedCall& call, const std::string& name, std::string_view text, std::uint64_t seed,
                const io::ReadOptions& options) {
   if (const std::optional<plan::TensorType> type = random_type(text)) {
@@ -69,6 +64,11 @@ std::vector<std::string> assignable_names(const package::Manifest& manifest) {
 }
 
 }  // namespace
+
+testing::Data random_data(DType dtype, std::uint64_t seed) {
+  return {.kind = is_float(dtype) ? testing::Data::Kind::normal : testing::Data::Kind::randint,
+          .seed = seed};
+}
 
 TypedCall parse_call(const package::Manifest& manifest, const std::vector<std::string>& words,
                      const std::string& cast) {

@@ -41,4 +41,7 @@ std::optional<plan::Profile> read_profile(const Options& options, const plan::Pl
 /// Puts the choice of `--profile` into the request, and returns whether there was one.
 bool apply_profile(const Options& options, const plan::Planner& planner, plan::Request& request);
 
+/// What `random:` stands for.
+testing::Data random_data(DType dtype, std::uint64_t seed);
+
 }  // namespace wgk::cli

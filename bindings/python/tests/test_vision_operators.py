@@ -1,6 +1,9 @@
 """Convolutions, pools, Resize and normalisations with drawn attributes, against ONNX Runtime."""
 
+import json
 import os
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -172,3 +175,22 @@ def test_group_norm_with_swish(channels_last):
     model = model_of(f"y = com.microsoft.GroupNorm {settings} (x, s, b)", x, {"s": s, "b": b})
     got = wgk.Model(model, device()).run({"x": x})["y"].numpy()
     np.testing.assert_allclose(got, (y / (1 + np.exp(-y))).transpose(order), atol=1e-5)
+
+
+def test_tune_takes_each_distinct_kernel_of_a_model(tmp_path):
+    pool = "MaxPool <kernel_shape=[3], pads=[1, 1]>"
+    x = np.random.default_rng(0).standard_normal((1, 4, 9), np.float32)
+    (tmp_path / "m.onnx").write_bytes(model_of(f"a = {pool} (x) b = {pool} (a) y = Neg(b)", x))
+    np.save(tmp_path / "x.npy", x)
+
+    def command(line):
+        words = [sys.executable, "-m", "wgk", *line.split()]
+        return subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True)
+
+    cases = json.loads(command("tune m.onnx x=x.npy -o p.json --batch-ms 0.1 --json").stdout)[
+        "cases"
+    ]
+    assert [case["operator"] for case in cases] == ["StridedConv"] * 2
+    tuned = command("run m.onnx x=x.npy --profile p.json")
+    assert tuned.stdout == command("run m.onnx x=x.npy").stdout
+    assert "not applied" not in tuned.stderr
