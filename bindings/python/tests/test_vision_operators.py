@@ -190,7 +190,7 @@ def test_tune_takes_each_distinct_kernel_of_a_model(tmp_path):
     cases = json.loads(command("tune m.onnx x=x.npy -o p.json --batch-ms 0.1 --json").stdout)[
         "cases"
     ]
-    assert [case["operator"] for case in cases] == ["StridedConv"] * 2
+    assert [case["operator"] for case in cases] == ["StridedConv"]
     tuned = command("run m.onnx x=x.npy --profile p.json")
     assert tuned.stdout == command("run m.onnx x=x.npy").stdout
     assert "not applied" not in tuned.stderr
