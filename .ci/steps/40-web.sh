@@ -7,7 +7,8 @@ use_node_tools
 build wgk_cli case_files
 add_lavapipe
 use_scratch_folder
-(cd bindings/js && npm pack --silent --pack-destination "$scratch")
+rm -f build/dist/wgk-*.tgz
+scripts/release npm
 tsc --project demo
 (
   use_lint_tools
@@ -21,4 +22,4 @@ node tests/web/demo.mjs
 lend_vulkan_loader
 node --test tests/web/node/*.test.mjs
 node tests/web/dawn.mjs "$build_dir" Softmax ArgMin Add Gather MatMul
-node tests/web/packed.mjs "$scratch"/wgk-*.tgz
+node tests/web/packed.mjs build/dist/wgk-*.tgz

@@ -14,6 +14,8 @@ fi
 add_lavapipe
 lend_vulkan_loader
 "$moved/bin/wgk" run Softmax x='[1,2,3]' | grep 0.6652
+"$moved/bin/wgk" run Xenova/all-MiniLM-L6-v2:onnx/model_quantized.onnx input_ids='[[101,102]]' \
+  attention_mask='[[1,1]]' token_type_ids='[[0,0]]' | grep -F 'float32 [1, 2, 384]'
 cp -r tests/install "$scratch/user"
 "$deps/bin/cmake" -S "$scratch/user" -B "$scratch/build" -DCMAKE_PREFIX_PATH="$moved"
 "$deps/bin/cmake" --build "$scratch/build"
