@@ -340,7 +340,10 @@ Ref Builder::concat(Refs parts, std::size_t axis) {
     }
     return constant(make_constant(std::move(type), std::move(bytes)), stays_fixed(parts, count));
   }
-  if (const Ints order = memory_order(parts.front()); !std::ranges::is_sorted(order)) {
+  // A part that is one thick does not show where the axis lies.
+  const Ref thickest = std::ranges::max(
+      parts, {}, [&](const Ref& part) { return part.op->keeps_order ? part.shape()[axis] : 0; });
+  if (const Ints order = memory_order(thickest); !std::ranges::is_sorted(order)) {
     std::ranges::for_each(parts, [&](Ref& part) { part = transpose(part, order); });
     return restored(concat(std::move(parts), static_cast<std::size_t>(inverse(order)[axis])),
                     order);

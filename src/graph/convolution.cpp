@@ -152,6 +152,10 @@ Term pooled(const Term& x, const Window& window, const std::string& pool) {
 Term per_channel(const Term& vector, const Ref& x) {
   Shape shape(x.rank() - 1, 1);
   shape[0] = x.shape()[1];
+  if (vector.view.count() != shape[0]) {
+    fail(ErrorCode::invalid_argument, "shape {} has not one number for each of {} channels",
+         to_string(vector.shape()), shape[0]);
+  }
   return vector.reshaped(shape);
 }
 

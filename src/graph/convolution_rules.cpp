@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/convolution.hpp"
+#include "graph/fusions.hpp"
 
 namespace wgk::graph {
 namespace {
@@ -13,10 +14,38 @@ Term biased(NodeView& node, const Term& sums) {
   return node.has(2) ? sums + per_channel(node.term(2).widened(), sums) : sums;
 }
 
+/// If x is a Pad of zeros along the window's axes, the window takes them over.
+Term unpadded(const Term& x, Window& window) {
+  const Ints order = Builder::memory_order(x);
+  const Term held = x.transposed(order);
+  const Op* pad = x.builder().fuses() ? made_by(held, "Pad") : nullptr;
+  if (pad == nullptr || held.shape() != held.base().shape || real_literal(pad->inputs[1]) != 0) {
+    return x;
+  }
+  const Values& settings = pad->request.attributes;
+  const auto& pads = std::get<Value::List>(settings.at("pads").data());
+  Window wider = window;
+  bool suits = !settings.contains("mode") || settings.at("mode") == Value("constant");
+  for (std::size_t index = 0; index < pads.size(); ++index) {
+    const auto length = std::get<std::int64_t>(pads[index].data());
+    const std::int64_t axis = order[index % x.rank()] - 2;
+    suits &= length == 0 || (axis >= 0 && length > 0 && length <= max_window_length);
+    if (suits && length != 0) {
+      (index < x.rank() ? wider.before : wider.after)[axis] += length;
+      wider.lengths[axis] -= length;
+    }
+  }
+  if (!suits) {
+    return x;
+  }
+  window = std::move(wider);
+  return {x.builder(), x.builder().restored(uncopied(pad->inputs[0]), order)};
+}
+
 Term convolution_sums(NodeView& node) {
-  const Window window =
-      window_of(node, spatial_axes(node[0].shape()), spatial_axes(node[1].shape()));
-  return biased(node, convolved(node.term(0), node.term(1), window, node.integer("group", 1)));
+  Window window = window_of(node, spatial_axes(node[0].shape()), spatial_axes(node[1].shape()));
+  const Term x = unpadded(node.term(0), window);
+  return biased(node, convolved(x, node.term(1), window, node.integer("group", 1)));
 }
 
 Refs conv(NodeView& node) { return {convolution_sums(node).to(node[0].dtype())}; }
@@ -61,6 +90,9 @@ Window transposed_window(NodeView& node) {
       length = !wanted.empty() ? wanted[axis] : mode == "VALID" ? all : spread;
       window.before[axis] =
           (std::max<std::int64_t>(all - length, 0) + (mode == "SAME_UPPER" ? 0 : 1)) / 2;
+    }
+    if (length < 0) {
+      fail(ErrorCode::invalid_argument, "the pads take more than a length of {}", all);
     }
     window.places.push_back(length);
   }

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/convolution.hpp"
+#include "graph/host.hpp"
 
 namespace wgk::graph {
 namespace {
@@ -41,6 +42,10 @@ Refs batch_norm(NodeView& node) {
   return outputs;
 }
 
+bool is_all(const Ref& x, double number) {
+  return is_small_and_known(x) && std::ranges::count(reals_of(x), number) == x.view.count();
+}
+
 Term grouped_norm(NodeView& node, const Term& x, std::int64_t groups) {
   if (x.rank() < 2 || groups < 1 || x.shape()[1] % groups != 0) {
     fail(ErrorCode::invalid_argument, "shape {} has no {} groups", to_string(x.shape()), groups);
@@ -53,7 +58,12 @@ Term grouped_norm(NodeView& node, const Term& x, std::int64_t groups) {
   // Before opset 21 GroupNormalization has a scale and a bias for each group.
   shape.erase(shape.begin());
   std::fill(shape.begin() + (node[1].view.count() == groups ? 1 : 2), shape.end(), 1);
-  y = y * node.term(1).widened().reshaped(shape) + node.term(2).widened().reshaped(shape);
+  const Term scale = node.term(1).reshaped(shape);
+  const Term bias = node.term(2).reshaped(shape);
+  // PyTorch's GroupNorm gives ones and zeros. A step by group would not fuse with its own by
+  // channel.
+  y = is_all(scale, 1) ? y : y * scale.widened();
+  y = is_all(bias, 0) ? y : y + bias.widened();
   return y.reshaped(x.shape());
 }
 
@@ -93,8 +103,9 @@ Refs mean_variance_norm(NodeView& node) {
 Refs lp_norm(NodeView& node) {
   const Term x = node.term(0).widened();
   const std::int64_t p = node.integer("p", 2);
-  if (p != 1 && p != 2) {
-    fail(ErrorCode::invalid_argument, "p is {}, not 1 or 2", p);
+  if ((p != 1 && p != 2) || !is_real(x.dtype())) {
+    fail(ErrorCode::invalid_argument, "it takes floats and a p of 1 or 2, not {} and {}",
+         type_name(x.dtype()), p);
   }
   const Term norm = x.reduced(p == 1 ? "ReduceL1" : "ReduceL2",
                               checked_axes({node.integer("axis", -1)}, x.rank()));

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/convolution.hpp"
+#include "graph/host.hpp"
 
 namespace wgk::graph {
 namespace {
@@ -13,6 +14,9 @@ Window pool_window(NodeView& node) { return window_of(node, spatial_axes(node[0]
 
 /// Over the node's window, or over all the spatial axes if it is global or one window holds them.
 Term pool(NodeView& node, const Term& x, const std::string& kind) {
+  if (!is_real(x.dtype())) {
+    fail(ErrorCode::invalid_argument, "cannot pool {}", type_name(x.dtype()));
+  }
   if (!node.node.op.starts_with("Global")) {
     const Window window = pool_window(node);
     for (std::size_t axis = 0; axis < window.rank() && kind == "padded_mean"; ++axis) {
@@ -42,6 +46,9 @@ Refs average_pool(NodeView& node) {
 
 Refs lp_pool(NodeView& node) {
   const auto p = static_cast<double>(node.integer("p", 2));
+  if (p < 1) {
+    fail(ErrorCode::invalid_argument, "p is {}, but must be positive", p);
+  }
   const Term sums = pool(node, node.term(0).widened()("Abs")("Pow", p), "sum");
   return {sums("Pow", 1 / p).to(node[0].dtype())};
 }

@@ -14,16 +14,15 @@ Shape spatial_axes(const Shape& shape) {
 }
 
 Window stated_window(NodeView& node, Shape lengths, Shape taps) {
-  // Positions then fit a kernel's 32 bits.
-  constexpr std::int64_t most = 1 << 28;
   const std::size_t rank = lengths.size();
   const auto listed = [&](std::string_view name, const Ints& fallback, std::size_t count,
                           std::int64_t least) {
     Ints list = node.list(name).value_or(Ints());
     list = list.empty() ? fallback : list;
-    if (list.size() != count || std::ranges::min(list) < least || std::ranges::max(list) > most) {
+    if (list.size() != count || std::ranges::min(list) < least ||
+        std::ranges::max(list) > max_window_length) {
       fail(ErrorCode::invalid_argument, "{} is {}, but must be {} numbers from {} to {}", name,
-           to_string(list), count, least, most);
+           to_string(list), count, least, max_window_length);
     }
     return list;
   };

@@ -4,6 +4,9 @@
 
 namespace wgk::graph {
 
+/// The most for a pad, a stride and the like. Positions then fit a kernel's 32 bits.
+inline constexpr std::int64_t max_window_length = 1 << 28;
+
 /// How a kernel moves over the spatial axes of [batch, channels, spatial...]. Each list has an
 /// entry for each of those axes.
 struct Window {
