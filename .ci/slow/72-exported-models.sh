@@ -1,4 +1,4 @@
-# Models that PyTorch exports, against ONNX Runtime, and the examples that run real models.
+# Models that PyTorch exports, against ONNX Runtime or PyTorch, and the examples that run real models.
 use_scratch_folder
 rm -f build/dist/wgk-*.whl
 scripts/release wheel
