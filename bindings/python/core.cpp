@@ -152,12 +152,13 @@ void check_input_fits(const Kernel& kernel, std::string_view input, std::string_
                       Shape shape) {
   plan::check_fits(
       api::planner_of(kernel).device(), manifest_of(kernel).name + ": input", input,
-      plan::bound_bytes(input_of(kernel, input), {dtype_named(dtype), std::move(shape)}));
+      plan::bound_bytes(input_of(kernel, input), {dtype_named(dtype), std::move(shape)}),
+      plan::Holder::buffer);
 }
 
 void check_tensor_fits(const Device& device, std::string_view dtype, const Shape& shape) {
   plan::check_fits(device.info(), "a tensor of shape", to_string(shape),
-                   plan::bound_bytes({}, {dtype_named(dtype), shape}));
+                   plan::bound_bytes({}, {dtype_named(dtype), shape}), plan::Holder::buffer);
 }
 
 /// Sorts `values` into inputs, arguments and attributes, by what the manifest calls each name.

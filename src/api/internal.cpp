@@ -19,6 +19,10 @@ const PackagePtr& package_of(const Kernel& kernel) {
 const plan::Planner& planner_of(const Kernel& kernel) {
   return Access::state(kernel).programs->planner();
 }
+plan::Plan plan_or_split(const Kernel& kernel, const plan::Request& request) {
+  std::optional<Error> excess;
+  return Access::state(kernel).programs->plan_or_split(request, excess);
+}
 const plan::Plan& plan_of(const PreparedCall& call) { return *Access::state(call).program->plan; }
 
 void set_chooser(const Device& device, Chooser chooser) {

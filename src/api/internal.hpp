@@ -28,6 +28,8 @@ Kernel make_kernel(const Device& device, PackagePtr package);
 
 const PackagePtr& package_of(const Kernel& kernel);
 const plan::Planner& planner_of(const Kernel& kernel);
+/// For a call that will be split, the plan has only its ports.
+plan::Plan plan_or_split(const Kernel& kernel, const plan::Request& request);
 const plan::Plan& plan_of(const PreparedCall& call);
 
 using plan::Choice;

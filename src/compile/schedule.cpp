@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "compile/kernels.hpp"
+#include "compile/split.hpp"
 #include "core/fail.hpp"
 #include "core/json.hpp"
 #include "package/digest.hpp"
@@ -16,27 +17,15 @@ namespace {
 using Kind = Schedule::Value::Kind;
 
 constexpr std::size_t short_constant_bytes = 64;
-
-Readers count_readers(const graph::Part& part) {
-  const std::deque<Op>& ops = part.builder->ops();
-  Readers readers(ops.size());
-  for (const Ref& output : part.outputs) {
-    ++readers[output.op->number];
-  }
-  for (const Op& op : std::views::reverse(ops)) {
-    for (const Ref& input : readers[op.number] == 0 ? std::span<const Ref>() : op.inputs) {
-      ++readers[input.op->number];
-    }
-  }
-  return readers;
-}
+constexpr std::uint64_t least_split_bytes = 4096;
 
 class Scheduler {
  public:
-  Scheduler(const graph::Part& part, const Target& target)
+  Scheduler(const graph::Part& part, const Target& target, bool fuses)
       : part_(part),
         ops_(part.builder->ops()),
         target_(target),
+        fuses_(fuses),
         readers_(count_readers(part)),
         places_(ops_.size()),
         keys_(ops_.size()) {}
@@ -120,7 +109,16 @@ class Scheduler {
     return places_[op.number][result];
   }
 
+  Schedule::Place start_of(const Ref& ref) {
+    Schedule::Place place = place_of(*ref.op, ref.result);
+    place.offset += static_cast<std::uint64_t>(ref.view.offset) * gpu_bytes(ref.dtype());
+    return place;
+  }
+
   Schedule::Place place_of(const Op& op, std::size_t result) {
+    if (op.kind == Op::Kind::window) {
+      return start_of(op.inputs[0]);
+    }
     std::optional<Schedule::Place>& place = slot_of(op, result);
     if (place) {
       return *place;
@@ -171,8 +169,7 @@ class Scheduler {
       }
       return;
     }
-    Kernel kernel =
-        kernel_for(op, part_.builder->fuses() ? &readers_ : nullptr, part_.builder->packages());
+    Kernel kernel = kernel_for(op, fuses_ ? &readers_ : nullptr, part_.builder->packages());
     for (const auto& [port, ref] : kernel.tensors) {
       place_of(*ref.op, ref.result);
     }
@@ -196,9 +193,7 @@ class Scheduler {
     for (const plan::Port& port : step.plan->ports) {
       const Ref& ref =
           std::ranges::find(kernel.tensors, port.name, &std::pair<std::string, Ref>::first)->second;
-      step.ports.push_back(place_of(*ref.op, ref.result));
-      step.ports.back().offset +=
-          static_cast<std::uint64_t>(ref.view.offset) * gpu_bytes(ref.dtype());
+      step.ports.push_back(start_of(ref));
     }
     for (const plan::Scratch& scratch : step.plan->scratch) {
       step.scratch.push_back({schedule_.values.size()});
@@ -216,6 +211,7 @@ class Scheduler {
   const graph::Part& part_;
   const std::deque<Op>& ops_;
   const Target& target_;
+  bool fuses_;
   Readers readers_;
   /// By op and result. An op that has none is not needed.
   std::vector<std::vector<std::optional<Schedule::Place>>> places_;
@@ -229,8 +225,44 @@ class Scheduler {
 
 }  // namespace
 
+Readers count_readers(const graph::Part& part) {
+  const std::deque<Op>& ops = part.builder->ops();
+  Readers readers(ops.size());
+  for (const Ref& output : part.outputs) {
+    ++readers[output.op->number];
+  }
+  for (const Op& op : std::views::reverse(ops)) {
+    for (const Ref& input : readers[op.number] == 0 ? std::span<const Ref>() : op.inputs) {
+      ++readers[input.op->number];
+    }
+  }
+  return readers;
+}
+
+// Only a refusal shows that something must be split, since many large results are never stored. The
+// smaller pieces are for kernels whose scratch outgrows their tensors.
 Schedule schedule(const graph::Part& part, const Target& target) {
-  return Scheduler(part, target).run();
+  const bool fuses = part.builder->fuses();
+  try {
+    return Scheduler(part, target, fuses).run();
+  } catch (const Error& refusal) {
+    for (const unsigned share : {1, 8}) {
+      const std::uint64_t bytes = part.builder->binding_bytes() / share;
+      if (refusal.code() != ErrorCode::limit_exceeded || bytes < least_split_bytes) {
+        break;
+      }
+      const graph::Part pieces = split(part, bytes);
+      try {
+        return Scheduler(pieces, target, fuses).run();
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::limit_exceeded || share != 1 ||
+            std::string_view(error.what()).find("scratch") == std::string_view::npos) {
+          throw;
+        }
+      }
+    }
+    throw;
+  }
 }
 
 }  // namespace wgk::compile

@@ -73,6 +73,10 @@ struct Target {
   Parallel& parallel;
 };
 
+/// By op: how many inputs of live ops, and outputs of the part, refer to it.
+std::vector<std::size_t> count_readers(const graph::Part& part);
+
+/// It splits the ops whose tensors exceed a binding.
 Schedule schedule(const graph::Part& part, const Target& target);
 
 /// Gives the temporaries their working buffers. WebGPU forbids one buffer to be both read-only and

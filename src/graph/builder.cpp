@@ -11,8 +11,6 @@
 namespace wgk::graph {
 namespace {
 
-// The most that WebGPU lets a device ask of a binding's offset.
-constexpr std::int64_t binding_alignment = 256;
 // With its output, a Concat then fits the eight bindings that every device has.
 constexpr std::size_t max_concat_inputs = 6;
 
@@ -121,6 +119,7 @@ Ref Builder::add(Op op) {
     };
     op.is_fixed |= stays_fixed(op.inputs, element_count(op.results.front().shape)) ||
                    (rearranges_weights_ && std::ranges::all_of(op.inputs, is_weight));
+    op.is_fixed = is_fixed_.value_or(op.is_fixed);
   }
   if (op.kind == Op::Kind::map || op.kind == Op::Kind::call) {
     op.keeps_order |=
@@ -237,6 +236,11 @@ Ref Builder::output_copy(const Ref& x) {
   Ref copied = add(identity(x));
   ops_.back().is_fixed = false;
   return copied;
+}
+
+Ref Builder::own(const Ref& x) {
+  const bool is_own = x.is_whole() && x.op->number >= first_of_node_ && !x.op->inputs.empty();
+  return is_own ? x : add(identity(x));
 }
 
 Ref Builder::dense(const Ref& x) {
@@ -359,6 +363,26 @@ Ref Builder::concat(Refs parts, std::size_t axis) {
     parts = std::move(groups);
   }
   return call("Concat", parts, {{"axis", axis}});
+}
+
+Ref Builder::join(Refs parts, std::size_t axis) {
+  if (parts.size() <= 1) {
+    return parts.empty() ? Ref() : parts.front();
+  }
+  TensorType type{parts.front().dtype(), parts.front().shape()};
+  bool lines_up = element_count({type.shape.begin(),
+                                 type.shape.begin() + static_cast<std::ptrdiff_t>(axis)}) == 1;
+  for (const Ref& part : std::span(parts).subspan(1)) {
+    lines_up &= element_count(type.shape) * gpu_bytes(type.dtype) % binding_alignment == 0;
+    type.shape[axis] += part.shape()[axis];
+  }
+  if (!lines_up) {
+    return concat(std::move(parts), axis);
+  }
+  for (Ref& part : parts) {
+    part = own(part);
+  }
+  return add({.kind = Op::Kind::join, .inputs = std::move(parts), .results = {std::move(type)}});
 }
 
 Ref Builder::product(const Ref& a, const Ref& b, DType dtype) {

@@ -12,6 +12,9 @@ namespace wgk::graph {
 
 using Refs = std::vector<Ref>;
 
+/// The most that WebGPU lets a device ask of a binding's offset.
+inline constexpr std::int64_t binding_alignment = 256;
+
 /// Makes the ops of a model at known shapes. What is small and known it computes at once. A fusion
 /// adds an op and removes none, so a value with a second reader is still there for it.
 class Builder {
@@ -24,9 +27,10 @@ class Builder {
   /// The most that the device binds at once.
   [[nodiscard]] std::uint64_t binding_bytes() const { return binding_bytes_; }
   [[nodiscard]] const std::deque<Op>& ops() const { return ops_; }
-  /// Names the ops that are added from now on.
-  void begin_node(std::string_view name) {
+  /// Names the ops that are added from now on, and perhaps settles whether they are fixed.
+  void begin_node(std::string_view name, std::optional<bool> is_fixed = {}) {
     node_ = name;
+    is_fixed_ = is_fixed;
     first_of_node_ = ops_.size();
   }
 
@@ -62,11 +66,15 @@ class Builder {
   Ref copy(const Ref& x);
   /// The same, made on the GPU at every run.
   Ref output_copy(const Ref& x);
+  /// A copy, unless it is a whole result that this node has computed.
+  Ref own(const Ref& x);
 
   /// An elementwise operator of ONNX, with broadcasting.
   Ref map(std::string_view function, Refs inputs, Values attributes = {});
   Ref cast(const Ref& x, DType dtype);
   Ref concat(Refs parts, std::size_t axis);
+  /// The same, but each part is made in its place where it can be. With no parts it gives nothing.
+  Ref join(Refs parts, std::size_t axis);
   /// MatMul, with its float32 sums rounded to `dtype`.
   Ref product(const Ref& a, const Ref& b, DType dtype);
 
@@ -89,6 +97,7 @@ class Builder {
   std::uint64_t binding_bytes_;
   std::string node_;
   std::size_t first_of_node_ = 0;
+  std::optional<bool> is_fixed_;
   bool rearranges_weights_ = false;
   std::deque<Op> ops_;
   /// Layers repeat their requests.

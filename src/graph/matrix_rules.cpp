@@ -69,18 +69,6 @@ std::int64_t rows_within(std::uint64_t bytes, std::uint64_t row_bytes) {
                                 : fitting / row_multiple * row_multiple;
 }
 
-/// Concatenates results that nothing else reads. Where it can, it has each made in its place.
-Ref joined(Builder& builder, Refs parts, std::size_t axis) {
-  TensorType type{parts.front().dtype(), parts.front().shape()};
-  if (parts.size() == 1 || type.shape[axis] % row_multiple != 0 ||
-      element_count({type.shape.begin(), type.shape.begin() + static_cast<std::ptrdiff_t>(axis)}) !=
-          1) {
-    return builder.concat(std::move(parts), axis);
-  }
-  type.shape[axis] = type.shape[axis] * (std::ssize(parts) - 1) + parts.back().shape()[axis];
-  return builder.add({.kind = Op::Kind::join, .inputs = std::move(parts), .results = {type}});
-}
-
 /// bfloat16 scales have the range of any weight, and the codes are fitted to them as rounded.
 Refs quantised(Builder& builder, const Matrix& matrix, std::int64_t first, std::int64_t count) {
   const std::int64_t step = rows_within(std::min(quantised_at_once, builder.binding_bytes()),
@@ -96,7 +84,7 @@ Refs quantised(Builder& builder, const Matrix& matrix, std::int64_t first, std::
     codes.push_back(made[0]);
     scales.push_back(made[1]);
   }
-  return {joined(builder, codes, 0), joined(builder, scales, 0), builder.nothing(DType::float32)};
+  return {builder.join(codes, 0), builder.join(scales, 0), builder.nothing(DType::float32)};
 }
 
 /// Each as the ports w, scales and zeros.
@@ -164,7 +152,7 @@ Refs project(NodeView& node, const Matrix& matrix, bool may_round) {
          .results = {{a.dtype(), shape}},
          .attributes = settings}));
   }
-  const Ref y = joined(builder, outputs, a.rank() - 1);
+  const Ref y = builder.join(outputs, a.rank() - 1);
   return {node.has(bias) ? builder.map("Add", {y, builder.reshape(node[bias], {matrix.rows})}) : y};
 }
 

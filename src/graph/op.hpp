@@ -46,6 +46,7 @@ struct Op {
     leading,    ///< The wgk package `function`, which takes maps after it as a product does.
     sequence,   ///< No tensor, but those of its inputs: see sequences.hpp.
     join,       ///< Its inputs end to end. Each is made in its place, so nothing is copied.
+    window,     ///< A stretch of its input that a binding can hold, where it lies.
   };
 
   Kind kind = Kind::input;

@@ -39,21 +39,6 @@ bool may_share_bytes(const plan::Plan& plan, const Places& places, std::size_t f
   return plan.passes.empty() || std::ranges::any_of(plan.passes, pairs_them);
 }
 
-// Across passes too: whether such a call works would otherwise depend on the variant.
-void check_overlaps(const plan::Plan& plan, const Places& places) {
-  const std::vector<plan::Port>& ports = plan.ports;
-  for (std::size_t second = 0; second < ports.size(); ++second) {
-    for (std::size_t first = 0; first < second; ++first) {
-      if ((ports[first].is_output || ports[second].is_output) &&
-          places.ports[first].overlaps(places.ports[second]) &&
-          !may_share_bytes(plan, places, first, second)) {
-        fail(ErrorCode::invalid_argument, R"("{}" and "{}" overlap in their buffer)",
-             ports[first].name, ports[second].name);
-      }
-    }
-  }
-}
-
 // WebGPU tracks a buffer's use as a whole, whatever the offsets.
 void check_usages(const plan::Pass& pass, std::span<const Range> ranges) {
   for (std::size_t second = 0; second < ranges.size(); ++second) {
@@ -109,6 +94,22 @@ std::string binding_key(const Program& program, const Places& places) {
 
 }  // namespace
 
+// Across passes too: whether such a call works would otherwise depend on the variant.
+void check_overlaps(const Program& program, const Places& places) {
+  const plan::Plan& plan = *program.plan;
+  const std::vector<plan::Port>& ports = plan.ports;
+  for (std::size_t second = 0; second < ports.size(); ++second) {
+    for (std::size_t first = 0; first < second; ++first) {
+      if ((ports[first].is_output || ports[second].is_output) &&
+          places.ports[first].overlaps(places.ports[second]) &&
+          (program.excess || !may_share_bytes(plan, places, first, second))) {
+        fail(ErrorCode::invalid_argument, R"("{}" and "{}" overlap in their buffer)",
+             ports[first].name, ports[second].name);
+      }
+    }
+  }
+}
+
 Range bytes_used(Range range, const Shape& shape) {
   range.size = std::ranges::count(shape, 0) == 0 ? range.size : 0;
   return range;
@@ -130,7 +131,7 @@ std::vector<WorkPtr> bind_program(Context& context, const std::string& name, con
                                   const Places& places,
                                   const std::shared_ptr<const gpu::Alarm>& alarm) {
   const plan::Plan& plan = *program.plan;
-  check_overlaps(plan, places);
+  check_overlaps(program, places);
   gpu::Work empty{.name = name, .writes = places.scratch, .alarm = alarm};
   for (std::size_t index = 0; index < plan.ports.size(); ++index) {
     const Range range = bytes_used(places.ports[index], plan.ports[index].type.shape);

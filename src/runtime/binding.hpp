@@ -14,6 +14,9 @@ struct Places {
   std::vector<Range> scratch;
 };
 
+/// Throws if an output shares bytes with another port.
+void check_overlaps(const Program& program, const Places& places);
+
 /// The bytes of a port that hold elements. An empty tensor's word is never written, so a failure
 /// that it inherited must not count.
 Range bytes_used(Range range, const Shape& shape);

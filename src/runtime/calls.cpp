@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "compile/split.hpp"
 #include "core/fail.hpp"
+#include "runtime/call_key.hpp"
+#include "runtime/recording.hpp"
 
 namespace wgk::runtime {
 namespace {
@@ -58,6 +61,8 @@ Task<BoundCall> bind_call(const ContextPtr& context, const std::string& name,
                           const ProgramPtr& program, const Call& call, Use use) {
   const Contents overwritten = use == Use::once ? Contents::from_shader : Contents::zeros;
   BoundCall bound;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
   for (const plan::Port& port : program->plan->ports) {
     Tensor tensor = given_tensor(call, port);
     if (tensor && !fits(tensor, port) && use == Use::prepared) {
@@ -68,15 +73,32 @@ Task<BoundCall> bind_call(const ContextPtr& context, const std::string& name,
     if (!fits(tensor, port) && port.is_input) {
       tensor = co_await converted_input(context, port, tensor);
     } else if (!fits(tensor, port)) {
-      const Contents contents =
-          program->writes_port[bound.places.ports.size()] ? overwritten : Contents::zeros;
+      const bool is_written = program->split || program->writes_port[bound.places.ports.size()];
+      const Contents contents = is_written ? overwritten : Contents::zeros;
       tensor = co_await new_tensor(context, layout_of(port), port.type.shape, contents);
     }
     bound.places.ports.push_back(Access::state(tensor).range);
     bound.held.push_back(Access::state(tensor).lease);
+    if (program->split) {
+      (port.is_input ? inputs : outputs).push_back(tensor);
+    }
     if (port.is_output) {
       bound.outputs.emplace(port.name, std::move(tensor));
     }
+  }
+  if (const std::shared_ptr<Recording> split = program->split) {
+    check_overlaps(*program, bound.places);
+    std::vector<LeasePtr> working;
+    for (const std::uint64_t bytes : split->schedule().buffers) {
+      working.push_back(co_await lease(context, bytes, overwritten));
+      bound.places.scratch.push_back({working.back()->buffer(), 0, bytes});
+      bound.held.push_back(working.back());
+    }
+    const std::shared_ptr<gpu::Work> work = split->work(*context, inputs, outputs, working);
+    split->forget_buffers();
+    work->name = name;
+    bound.pieces = {work};
+    co_return bound;
   }
   std::shared_ptr<const gpu::Alarm> alarm;
   for (const plan::Scratch& scratch : program->plan->scratch) {
@@ -95,14 +117,48 @@ Task<BoundCall> bind_call(const ContextPtr& context, const std::string& name,
   co_return bound;
 }
 
-Task<ProgramPtr> program_for(const KernelState& kernel, const Call& call) {
+/// The program with a recording, in which the call runs as a model of one node.
+Task<ProgramPtr> with_split(const KernelState& kernel, const Call& call, ProgramPtr program,
+                            Use use) {
+  const ContextPtr& context = kernel.context;
+  const graph::Packages packages;
+  HeldWeights weights;
+  std::shared_ptr<Recording> split;
+  try {
+    const graph::Part part = compile::part_of_call(
+        packages, kernel.programs->package()->manifest(), request_of(call), program->plan->ports,
+        std::min(context->limit("maxStorageBufferBindingSize"), context->limit("maxBufferSize")));
+    split = co_await Recording::make(context, part, weights);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::limit_exceeded) {
+      throw Error(*program->excess);
+    }
+    if (error.code() == ErrorCode::invalid_argument || error.code() == ErrorCode::unsupported) {
+      fail(error.code(), "{}, and it cannot be split: {}", program->excess->what(), error.what());
+    }
+    throw;
+  }
+  // In the device's cache, a lease would keep the device alive. A prepared call has its own alarm.
+  if (use == Use::prepared || !weights.empty()) {
+    program = std::make_shared<Program>(*program);
+    co_await context->queue.flush();
+  }
+  program->split = std::move(split);
+  co_return program;
+}
+
+Task<ProgramPtr> program_for(const KernelState& kernel, const Call& call, Use use) {
   try {
     check_owner(kernel.context, call.inputs);
     check_owner(kernel.context, call.outputs);
   } catch (const Error& error) {
     throw prefixed(kernel.programs->package()->manifest().name, error);
   }
-  return kernel.programs->get(*kernel.context, call);
+  const ProgramPtr program = co_await kernel.programs->get(*kernel.context, call);
+  if (program->excess && (use == Use::prepared || !program->split)) {
+    co_return co_await with_split(kernel, call, program, use);
+  }
+  co_return program;
 }
 
 }  // namespace
@@ -120,7 +176,7 @@ Task<> enqueue(gpu::Queue& queue, std::vector<WorkPtr> pieces) {
 // A package's errors begin with its name already. Those of this layer get it here.
 Task<Tensors> call(const KernelState& kernel, const Call& call) {
   const std::string& name = kernel.programs->package()->manifest().name;
-  const ProgramPtr program = co_await program_for(kernel, call);
+  const ProgramPtr program = co_await program_for(kernel, call, Use::once);
   try {
     BoundCall bound = co_await bind_call(kernel.context, name, program, call, Use::once);
     co_await enqueue(kernel.context->queue, std::move(bound.pieces));
@@ -140,7 +196,7 @@ Task<Tensors> call(const KernelState& kernel, const Call& call) {
 
 Task<std::shared_ptr<PreparedState>> prepare(const KernelState& kernel, const Call& call) {
   const std::string& name = kernel.programs->package()->manifest().name;
-  const ProgramPtr program = co_await program_for(kernel, call);
+  const ProgramPtr program = co_await program_for(kernel, call, Use::prepared);
   try {
     if (std::ranges::any_of(program->plan->passes, &plan::Pass::submit_after)) {
       fail(ErrorCode::unsupported,
@@ -156,8 +212,12 @@ Task<std::shared_ptr<PreparedState>> prepare(const KernelState& kernel, const Ca
                                                       .scratch = std::move(bound.places.scratch),
                                                       .program = program,
                                                       .held = std::move(bound.held)});
-    for (const gpu::Dispatch& dispatch : prepared->work->dispatches) {
-      prepared->dispatch_names.push_back(program->steps[dispatch.step].pass->name);
+    if (program->split) {
+      prepared->dispatch_names = program->split->dispatch_names();
+    } else {
+      for (const gpu::Dispatch& dispatch : prepared->work->dispatches) {
+        prepared->dispatch_names.push_back(program->steps[dispatch.step].pass->name);
+      }
     }
     // A fault that shows only on encoding would otherwise show in the caller's encoder.
     if (!program->is_validated) {

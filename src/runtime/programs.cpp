@@ -4,8 +4,10 @@
 #include <atomic>
 
 #include "core/fail.hpp"
+#include "graph/packages.hpp"
 #include "jinja/template.hpp"
 #include "package/tree.hpp"
+#include "plan/limits.hpp"
 #include "runtime/call_key.hpp"
 
 namespace wgk::runtime {
@@ -135,11 +137,13 @@ Task<ProgramPtr> Programs::get(Context& context, const Call& call) {
     }
     co_return *cached;
   }
+  std::optional<Error> excess;
   const auto planned =
-      std::make_shared<const plan::Plan>(planner_.plan(tuned(context, request_of(call))));
+      std::make_shared<const plan::Plan>(plan_or_split(tuned(context, request_of(call)), excess));
   ++context.statistics.plans_made;
   try {
     const auto program = std::make_shared<Program>(context, planned);
+    program->excess = excess;
     co_await program->compiled();
     const auto is_held = [&](const Program::Step& step) {
       return context.pipelines.holds(*step.pipeline);
@@ -152,6 +156,33 @@ Task<ProgramPtr> Programs::get(Context& context, const Call& call) {
   } catch (const Error& error) {
     throw prefixed(package_->manifest().name, error);
   }
+}
+
+plan::Plan Programs::plan_or_split(const plan::Request& request,
+                                   std::optional<Error>& excess) const {
+  const package::Manifest& manifest = package_->manifest();
+  try {
+    return planner_.plan(request);
+  } catch (const Error& error) {
+    // What a stranger's package means is not known, even if it has a familiar name.
+    const package::PackagePtr builtin =
+        error.code() == ErrorCode::limit_exceeded
+            ? graph::Packages().builtin().find("ai.onnx", manifest.name)
+            : nullptr;
+    if (!builtin || !request.variant.empty() || builtin->digest() != package_->digest()) {
+      throw;
+    }
+    excess = error;
+  }
+  plan::Plan ports{"split", planner_.ports(request)};
+  for (const plan::Port& port : ports.ports) {
+    plan::check_fits(planner_.device(), manifest.name + (port.is_input ? ": input" : ": output"),
+                     port.name, port.bytes, plan::Holder::buffer);
+    if (port.packed || (port.is_input && port.is_output)) {
+      throw Error(*excess);
+    }
+  }
+  return ports;
 }
 
 plan::Request Programs::tuned(const Context& context, plan::Request request) const {

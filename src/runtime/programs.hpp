@@ -8,6 +8,8 @@
 
 namespace wgk::runtime {
 
+class Recording;
+
 /// A plan with its shaders compiled and its uniforms on the device. It lacks only tensors.
 struct Program {
   struct Step {
@@ -31,6 +33,9 @@ struct Program {
   std::vector<bool> writes_port;   ///< By port: whether any pass can write to it.
   std::shared_ptr<const gpu::Alarm> alarm;  ///< For single calls, made at the first.
   bool is_validated = false;                ///< Whether the device has accepted its commands once.
+  /// Why a call must be split. Its plan then has only ports, and a recording does the work.
+  std::optional<Error> excess;
+  std::shared_ptr<Recording> split;
 };
 
 /// The programs of one package on one device, by the calls that they serve.
@@ -41,6 +46,9 @@ class Programs {
   /// The one that a device keeps for a package. This and the next two need the context's mutex.
   static std::shared_ptr<Programs> of(Context& context, const package::PackagePtr& package);
   Task<ProgramPtr> get(Context& context, const Call& call);
+  /// For a call that must be split, the plan has only ports, and `excess` says why.
+  [[nodiscard]] plan::Plan plan_or_split(const plan::Request& request,
+                                         std::optional<Error>& excess) const;
   /// As the device's profile chooses.
   [[nodiscard]] plan::Request tuned(const Context& context, plan::Request request) const;
 

@@ -54,7 +54,7 @@ Status run_command(const Options& options) {
   const Kernel kernel = api::make_kernel(device, package);
   apply_profile(options, api::planner_of(kernel), call.request);
   // Planning first refuses a bad call before any data is made or uploaded.
-  const plan::Plan plan = api::planner_of(kernel).plan(call.request);
+  const plan::Plan plan = api::plan_or_split(kernel, call.request);
   const Tensors outputs = kernel(upload(device, plan, call));
 
   deliver(destinations, outputs, options, {{"operator", package->id()}, {"variant", plan.variant}});

@@ -5,6 +5,7 @@ import wgk
 OPTIONS = {
     "whole": {},
     "weakest": {"default_limits": True, "without": ["subgroups", "shader-f16"]},
+    "narrow": {"limits": {"maxStorageBufferBindingSize": 65536}},
 }
 
 

@@ -135,15 +135,13 @@ def test_integers_become_floats_only_where_nothing_else_is_taken():
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, Foreign])
-def test_an_array_past_the_binding_limit_is_refused_before_it_is_copied(wrap):
-    gpu = wgk.Device(limits={"maxStorageBufferBindingSize": 2**24}, quiet=True)
+def test_an_array_past_the_buffer_limit_is_refused_before_it_is_copied(wrap):
+    gpu = wgk.Device(limits={"maxBufferSize": 2**24}, quiet=True)
     fitting, large = (wrap(np.broadcast_to(np.float32(1), n)) for n in (2**22, 2**22 + 1))
     normalize = gpu.load("LayerNormalization")
     tracemalloc.start()
     for call in (lambda: gpu.upload(large), lambda: normalize(x=fitting, scale=large)):
-        with pytest.raises(
-            wgk.Error, match=r"16777220 bytes.*maxStorageBufferBindingSize"
-        ) as caught:
+        with pytest.raises(wgk.Error, match=r"16777220 bytes.*maxBufferSize") as caught:
             call()
         assert caught.value.code == wgk.ErrorCode.LIMIT_EXCEEDED
     peak = tracemalloc.get_traced_memory()[1]
