@@ -84,6 +84,24 @@ TEST_CASE("a prepared call runs again on new data") {
   CHECK(y.read<float>() == Floats{6, 7});
 }
 
+TEST_CASE("a call over one binding is split, and can be prepared") {
+  const Device gpu = new_device({.limits = {{"maxStorageBufferBindingSize", 8192}}});
+  Floats row(5001, 1);
+  const Tensor x = upload_row(gpu, row);
+  const PreparedCall call = gpu.load("ArgMax").prepare({.inputs = {{"x", x}}});
+  CHECK(call.variant() == "split");
+  for (const std::int64_t place : {4999, 1234}) {
+    row[place] = 2;
+    x.write(row);
+    call.enqueue();
+    CHECK(call.outputs().at("y").read<std::int64_t>() == std::vector{place});
+  }
+  CHECK(reduce_sum(x).read<float>() == Floats{5003});
+  const std::uint64_t plans = gpu.statistics().plans_made;
+  CHECK(reduce_sum(x).read<float>() == Floats{5003});
+  CHECK(gpu.statistics().plans_made == plans);
+}
+
 TEST_CASE("zeroInit scratch is cleared at every run") {
   const Device gpu = new_device();
   const Kernel histogram = toy(gpu, "histogram");
