@@ -51,6 +51,8 @@ std::optional<Ints> line_axes(const Op& op, const Values& settings) {
   Ints axes;
   if (name.starts_with("Reduce")) {
     axes = integers_in(settings.at("axes"));
+  } else if (name == "Resample") {
+    axes = {1, 2};
   } else if (name == "Pad") {
     Ints pads = integers_in(settings.at("pads"));
     pads.resize(2 * x.rank());
@@ -93,7 +95,8 @@ Refs cut_between_lines(Builder& builder, const Op& op, const Values& settings, c
   std::vector<Refs> parts(op.results.size());
   for (const auto [first, length] : cut.pieces) {
     Refs inputs = op.inputs;
-    for (Ref& input : inputs) {
+    // The other inputs broadcast against the first, but for a resampling's tables.
+    for (Ref& input : std::span(inputs).first(op.function == "Resample" ? 1 : inputs.size())) {
       const std::size_t axis = cut.axis + input.rank() - op.inputs[0].rank();
       if (axis < input.rank() && input.shape()[axis] != 1) {
         input = builder.slice(input, axis, first, length);
@@ -104,6 +107,7 @@ Refs cut_between_lines(Builder& builder, const Op& op, const Values& settings, c
     }
   }
   Refs results;
+  results.reserve(parts.size());
   for (const Refs& all : parts) {
     results.push_back(builder.join(all, cut.axis));
   }
@@ -322,6 +326,7 @@ Refs cut_call(Builder& builder, const Op& op) {
     settings["keepdims"] = 1;
   }
   std::vector<Reach> tensors;
+  tensors.reserve(op.results.size() + 1);
   for (const auto& [dtype, shape] : op.results) {
     tensors.push_back({View::dense(shape.size() == x.rank() ? shape : kept), dtype});
   }

@@ -166,6 +166,8 @@ IMAGES = {"x": noise(9, 3, 31, 29)}
             TABLE | {"k": I64([5])},
         ),
         ("n = LpNormalization(w) y = Gemm <transB = 1> (q, n)", {"q": noise(30, 37)}, TABLE),
+        ('y = Resize <mode = "linear"> (x, "", s)', IMAGES, {"s": F32([1, 1, 1.5, 2])}),
+        ('y = Resize <mode = "linear"> (w, "", s)', {}, TABLE | {"s": F32([2, 1])}),
         ("y = Gather(w, i)", {"i": random.integers(-1500, 1500, (9, 99))}, TABLE),
         ("y = Gather <axis = 1> (w, i)", {"i": I32([36, -1, 2])}, TABLE),
         ("d = Sub(q, w) e = Abs(d) y = ReduceMin(e)", {"q": noise(3, 1, 37)}, TABLE),
