@@ -15,6 +15,12 @@ constexpr std::int64_t max_recomputed_elements = 1 << 16;
 
 std::size_t words_of(const Ref& literal) { return gpu_bytes(literal.dtype()) == 8 ? 2 : 1; }
 
+/// Beside a read from memory, one sum or product with a number costs nothing.
+bool is_free(const Op& op) {
+  return (op.function == "Add" || op.function == "Sub" || op.function == "Mul") &&
+         (op.inputs[0].is_literal() || op.inputs[1].is_literal());
+}
+
 void append_literal(const Ref& literal, Value::List& words) {
   const Ref one = graph::first_of(literal);
   if (graph::is_real(one.dtype())) {
@@ -68,7 +74,8 @@ bool Expression::join(const Edges& edges, bool must) {
   const Ref& ref = edges.refs.front();
   const std::int64_t count = ref.view.count();
   if (!must && (!owns(ref) || joined_.size() >= max_steps ||
-                (count > ref.view.distinct_count() && count > max_recomputed_elements))) {
+                (count > ref.view.distinct_count() && count > max_recomputed_elements &&
+                 !is_free(*ref.op)))) {
     return false;
   }
   std::vector<Ref> inputs;

@@ -330,7 +330,8 @@ Ref Builder::concat(Refs parts, std::size_t axis) {
   if (Ref all = rejoined(parts, axis)) {
     return all;
   }
-  if (count <= max_host_elements && std::ranges::all_of(parts, &Ref::is_known)) {
+  if (count <= (type.dtype == DType::int64 ? max_host_coordinates : max_host_elements) &&
+      std::ranges::all_of(parts, &Ref::is_known)) {
     const auto rows = static_cast<std::size_t>(element_count(
         {type.shape.begin(), type.shape.begin() + static_cast<std::ptrdiff_t>(axis)}));
     std::vector<std::vector<std::byte>> pieces(parts.size());

@@ -10,10 +10,6 @@
 namespace wgk::graph {
 namespace {
 
-Term biased(NodeView& node, const Term& sums) {
-  return node.has(2) ? sums + per_channel(node.term(2).widened(), sums) : sums;
-}
-
 /// If x is a Pad of zeros along the window's axes, the window takes them over.
 Term unpadded(const Term& x, Window& window) {
   const Ints order = Builder::memory_order(x);
@@ -45,7 +41,8 @@ Term unpadded(const Term& x, Window& window) {
 Term convolution_sums(NodeView& node) {
   Window window = window_of(node, spatial_axes(node[0].shape()), spatial_axes(node[1].shape()));
   const Term x = unpadded(node.term(0), window);
-  return biased(node, convolved(x, node.term(1), window, node.integer("group", 1)));
+  const Term sums = convolved(x, node.term(1), window, node.integer("group", 1));
+  return node.has(2) ? sums + per_channel(node.term(2).widened(), sums) : sums;
 }
 
 Refs conv(NodeView& node) { return {convolution_sums(node).to(node[0].dtype())}; }
@@ -174,8 +171,15 @@ Refs conv_transpose(NodeView& node) {
   order.push_back(static_cast<std::int64_t>(1 + rank));
   order.push_back(std::ssize(order));
   Term y = convolved(node.term(0), w, window, groups).moved(1, rank + 1);
-  y = y.reshaped(apart).transposed(order).reshaped(joined).moved(rank + 1, 1);
-  y = biased(node, y).to(node[0].dtype());
+  if (node.has(2)) {
+    // Repeated for each output of a place, the bias joins the convolution's kernel.
+    y = y + builder.from_weights([&] {
+      const Term bias = node.term(2).widened().reshaped({groups, 1, node[1].shape()[1]});
+      return bias.broadcast({groups, element_count(stated.strides), bias.shape()[2]})
+          .reshaped({w.shape()[0]});
+    });
+  }
+  y = y.to(node[0].dtype()).reshaped(apart).transposed(order).reshaped(joined).moved(rank + 1, 1);
   for (std::size_t axis = 0; axis < rank; ++axis) {
     y = y.sliced(2 + axis, stated.before[axis] % stated.strides[axis], stated.places[axis]);
   }

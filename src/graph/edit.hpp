@@ -41,5 +41,8 @@ void split_selections(Graph& graph);
 void add_random_state(Graph& graph);
 /// Makes one node of the projections that share an input, as a decoder's q, k and v do.
 void merge_projections(Graph& graph);
+/// Moves light nodes down to their first readers. Ahead of a read-back they could not fuse with
+/// those, and each result would be stored.
+void defer_light_nodes(Graph& graph);
 
 }  // namespace wgk::graph

@@ -12,6 +12,8 @@ namespace wgk::graph {
 
 /// More elements than this are a tensor, which is the GPU's.
 inline constexpr std::int64_t max_host_elements = 512;
+/// Coordinates that follow from shapes may be more, as they can turn a kernel into a view.
+inline constexpr std::int64_t max_host_coordinates = 1 << 13;
 
 inline bool is_real(DType dtype) {
   return dtype == DType::float32 || dtype == DType::float16 || dtype == DType::bfloat16 ||

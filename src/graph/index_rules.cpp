@@ -80,6 +80,67 @@ Refs gather(NodeView& node) {
                                with_axis(data.shape(), node[1].shape()))};
 }
 
+/// What the index tuples of a GatherND or a ScatterND pick, if they are known and evenly spaced.
+/// Whatever is illegal is left to the package.
+std::optional<View> picked_by_tuples(NodeView& node) {
+  const Ref& tuples = node[1];
+  const View all = View::dense(node[0].shape());
+  if (!tuples.is_known() || tuples.dtype() != DType::int64 || tuples.rank() == 0 ||
+      tuples.view.count() == 0 || tuples.view.count() > max_host_coordinates || all.count() == 0 ||
+      tuples.shape().back() > std::ssize(all.shape)) {
+    return std::nullopt;
+  }
+  const std::int64_t depth = tuples.shape().back();
+  Ints places(static_cast<std::size_t>(tuples.view.count() / depth));
+  for (std::int64_t at = 0; const std::int64_t index : integers_of(tuples)) {
+    const std::int64_t length = all.shape[at % depth];
+    if (index < -length || index >= length) {
+      return std::nullopt;
+    }
+    places[at / depth] += (index < 0 ? index + length : index) * all.strides[at % depth];
+    ++at;
+  }
+  std::optional<View> picked =
+      as_strides(places, {tuples.shape().begin(), tuples.shape().end() - 1});
+  if (picked) {
+    picked->shape.insert(picked->shape.end(), all.shape.begin() + depth, all.shape.end());
+    picked->strides.insert(picked->strides.end(), all.strides.begin() + depth, all.strides.end());
+  }
+  return picked;
+}
+
+Refs gather_tuples(NodeView& node) {
+  const std::int64_t batch_axes = node.integer("batch_dims", 0);
+  const std::optional<View> picked = batch_axes == 0 ? picked_by_tuples(node) : std::nullopt;
+  return picked ? Refs{node.builder.view(node[0], *picked)}
+                : call_package(node, node.inputs, {{"batch_dims", batch_axes}});
+}
+
+/// Exporters write `x[..., i] = y` as a ScatterND with every coordinate. As a map, it fuses.
+Ref assigned(NodeView& node) {
+  const std::optional<View> picked = picked_by_tuples(node);
+  if (!picked || picked->shape != node[2].shape() || node[0].dtype() != node[2].dtype()) {
+    return {};
+  }
+  const View all = View::dense(node[0].shape());
+  if (picked->is_dense() && picked->count() == all.count()) {
+    return node.builder.reshape(node[2], all.shape);
+  }
+  for (std::size_t axis = 0; axis < all.shape.size(); ++axis) {
+    const std::int64_t index = picked->offset / std::max<std::int64_t>(all.strides[axis], 1);
+    const View slice = all.sliced(axis, index % all.shape[axis], 1);
+    if (slice.count() == picked->count() && View::dense(picked->shape).over(slice) == picked) {
+      Shape line(all.shape.size() - axis, 1);
+      line[0] = all.shape[axis];
+      const Term places = iota(node.builder, line[0], DType::int32).reshaped(line);
+      return node.term(2)
+          .reshaped(slice.shape)
+          .where(places("Equal", static_cast<double>(index)), node[0]);
+    }
+  }
+  return {};
+}
+
 Refs concat(NodeView& node) {
   for (std::size_t input = 0; input < node.inputs.size(); ++input) {
     std::ignore = node[input];
@@ -153,11 +214,17 @@ Refs pad(NodeView& node) {
 // A mean is a sum of shares, which cannot overflow where the mean does not.
 Refs scatter(NodeView& node) {
   const auto reduction = node.node.attributes.find("reduction");
-  if (reduction == node.node.attributes.end() || reduction->second != Value("mean")) {
+  const bool has_tuples = node.node.op == "ScatterND";
+  const bool replaces =
+      reduction == node.node.attributes.end() || reduction->second == Value("none");
+  if (Ref whole = has_tuples && replaces && node.builder.fuses() ? assigned(node) : Ref()) {
+    node.text("reduction", "");
+    return {whole};
+  }
+  if (replaces || reduction->second != Value("mean")) {
     return call_package(node, node.inputs);
   }
   node.text("reduction", "");
-  const bool has_tuples = node.node.op == "ScatterND";
   const Values axis = has_tuples ? Values() : Values{{"axis", node.integer("axis", 0)}};
   Values adding = axis;
   adding.emplace("reduction", "add");
@@ -262,6 +329,7 @@ Rules index_rules() {
           {"CumSum", cumulative},
           {"EyeLike", eye_like},
           {"Gather", gather},
+          {"GatherND", gather_tuples},
           {"OneHot", one_hot},
           {"Pad", pad},
           {"Range", range},

@@ -20,14 +20,19 @@ Refs counted(const Term& marks, const Ref& details = {}) {
   Builder& builder = marks.builder();
   const std::int64_t count = marks.view.count();
   Ref totals = marks.to(DType::boolean).to(DType::int32).reshaped({count});
+  Ref total = count == 0 ? builder.scalar(0, DType::int32) : Ref();
   if (is_small_and_known(totals)) {
     Ints sums = integers_of(totals);
     std::partial_sum(sums.begin(), sums.end(), sums.begin());
     totals = builder.integers(sums, {count}, DType::int32);
+  } else if (totals.is_literal()) {
+    const std::int64_t mark = integers_of(first_of(totals))[0];
+    total = builder.integers({mark * count}, {});
+    totals = (iota(builder, count, DType::int32) + 1.0) * totals;
   } else {
     totals = builder.call("CumSum", {totals}, {{"axis", 0}});
   }
-  return {count == 0 ? builder.scalar(0, DType::int32) : builder.slice(totals, 0, count - 1, 1),
+  return {total ? total : builder.slice(totals, 0, count - 1, 1),
           builder.reshape(totals, marks.shape()),
           details ? details : builder.nothing(DType::int32)};
 }
@@ -37,6 +42,9 @@ Term marked_places(NodeView& node, std::int64_t more = 0) {
   const std::int64_t count = node.number(mark_count) + more;
   const Term totals = node.term(mark_totals).reshaped({1, node[mark_totals].view.count()});
   std::ignore = node.other_attributes();
+  if (count - more == totals.view.count()) {
+    return iota(node.builder, count, DType::int32);
+  }
   if (!is_small_and_known(totals)) {
     const Term wanted = iota(node.builder, count, DType::int32).reshaped({1, count});
     return call_own(node.builder, "Search", {totals, wanted}, {}).reshaped({count});
@@ -69,8 +77,27 @@ std::pair<Term, std::size_t> along_axis(NodeView& node, std::size_t input) {
 
 Refs mark_non_zero(NodeView& node) { return counted(node.term(0)); }
 
+// The second output is the mask again. A count of none or all tells the host each element of it.
 Refs non_zero(NodeView& node) {
-  return {coordinates_of(marked_places(node), node[mark_totals].shape()).to(DType::int64)};
+  Builder& builder = node.builder;
+  const Shape& shape = node[marked_data].shape();
+  const std::int64_t count = node.number(mark_count);
+  const bool is_full = count == element_count(shape);
+  Ref mask = node[marked_data];
+  if (mask.dtype() == DType::boolean && (is_full || count == 0)) {
+    mask = builder.broadcast(builder.scalar(is_full ? 1 : 0, DType::boolean), shape);
+  }
+  if (!is_full || count == 0 || count * std::ssize(shape) > max_host_coordinates) {
+    return {coordinates_of(marked_places(node), shape).to(DType::int64), mask};
+  }
+  Ints coordinates;
+  for (std::int64_t inner = count; const std::int64_t length : shape) {
+    inner /= length;
+    for (std::int64_t place = 0; place < count; ++place) {
+      coordinates.push_back(place / inner % length);
+    }
+  }
+  return {builder.integers(coordinates, {std::ssize(shape), count}), mask};
 }
 
 Refs mark_compressed(NodeView& node) {
@@ -183,10 +210,16 @@ void split_selections(Graph& graph) {
   }
   // Exporters write a NonZero for each use of a mask, and each would cost a read-back.
   std::map<ValueId, ValueId> places_by_mask;
+  std::map<ValueId, ValueId> opposites;
   Editor edit(graph);
   edit.rewrite([&](Node node, std::size_t index) {
     if (node.kind != Node::Kind::compute || targets.contains(index)) {
       places_by_mask.clear();
+      opposites.clear();
+    }
+    if (qualified_name(node) == "Not" && node.outputs.size() == 1) {
+      opposites.emplace(node.outputs[0], input_of(node, 0));
+      opposites.emplace(input_of(node, 0), node.outputs[0]);
     }
     if (qualified_name(node) == "NonZero" && node.outputs.size() == 1 &&
         node.outputs[0] != absent) {
@@ -196,17 +229,25 @@ void split_selections(Graph& graph) {
         node.inputs = {earlier->second};
       }
     }
-    const bool reads_data = node.op == "Compress" || node.op == "Unique";
-    if (node.domain == "ai.onnx" &&
-        (reads_data || node.op == "NonZero" || node.op == "NonMaxSuppression")) {
+    const ValueId data = input_of(node, 0);
+    const bool settles = qualified_name(node) == "NonZero" && node.outputs.size() == 1;
+    const bool reads_data = node.op == "Compress" || node.op == "Unique" || node.op == "NonZero";
+    if (node.domain == "ai.onnx" && (reads_data || node.op == "NonMaxSuppression")) {
       Node marking = node;
       marking.domain = own_domain;
       marking.outputs = {edit.value("count"), edit.value(node.name), edit.value(node.name)};
       node.inputs = marking.outputs;
-      node.inputs.push_back(reads_data ? input_of(marking, 0) : absent);
+      node.inputs.push_back(reads_data ? data : absent);
       graph.nodes.push_back(std::move(marking));
     }
+    // The mask and its opposite are given again, with the elements that they had.
+    if (settles) {
+      node.outputs.push_back(data);
+    }
     graph.nodes.push_back(std::move(node));
+    if (settles && opposites.contains(data)) {
+      edit("Not", {data}, {}, opposites[data]);
+    }
   });
 }
 

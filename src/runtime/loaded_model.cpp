@@ -35,6 +35,9 @@ LoadedModel::LoadedModel(graph::Graph its_graph, std::vector<package::PackagePtr
   if (fuses && !packages.stand_in("com.microsoft", "MatMulNBits")) {
     graph::merge_projections(graph);
   }
+  if (fuses) {
+    graph::defer_light_nodes(graph);
+  }
 }
 
 graph::Stage LoadedModel::first_stage(const std::vector<Given>& inputs) const {
