@@ -5,7 +5,8 @@ scripts/release wheel
 python3 -m venv "$scratch/venv"
 PATH=$scratch/venv/bin:$PATH
 pip install --quiet --constraint bindings/python/requirements-ci.txt \
-  --requirement tests/exported/requirements.txt build/dist/wgk-*.whl onnx onnxruntime pytest
+  --requirement tests/exported/requirements.txt build/dist/wgk-*.whl \
+  onnx onnxruntime pillow pytest soundfile soxr tokenizers
 
 add_lavapipe
 lend_vulkan_loader
