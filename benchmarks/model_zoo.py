@@ -125,15 +125,20 @@ def export(workload: Workload) -> None:
     )
 
 
-def fix_durations(source: Path, target: Path) -> None:
-    """Clips the durations that the model predicts, so that the audio has one length."""
+def _pin(graph: onnx.GraphProto, index: int, number: float) -> None:
+    """Clips the result of a node to one number. All the work remains."""
+    result = graph.node[index].output[0]
+    free = graph.node[index].output[0] = f"{result} free"
+    bound = onnx.numpy_helper.from_array(np.array(number, np.float32), f"{result} bound")
+    graph.initializer.append(bound)
+    graph.node.insert(index + 1, onnx.helper.make_node("Clip", [free, *[bound.name] * 2], [result]))
+
+
+def pin_speech(source: Path, target: Path) -> None:
+    """Gives the audio one length. Kokoro's source also loses its phases, which rounding decides."""
     model = onnx.load(source)
-    graph = model.graph
-    index, rounding = next(it for it in enumerate(graph.node) if it[1].op_type in ("Ceil", "Round"))
-    durations, rounding.output[0] = rounding.output[0], "predicted"
-    graph.initializer.append(
-        onnx.numpy_helper.from_array(np.array(FRAMES_A_PHONEME, "f"), "frames")
-    )
-    clip = onnx.helper.make_node("Clip", ["predicted", "frames", "frames"], [durations])
-    graph.node.insert(index + 1, clip)
+    ops = [node.op_type for node in model.graph.node]
+    if "Atan" in ops:
+        _pin(model.graph, ops.index("Where", ops.index("Where", ops.index("Atan")) + 1), 0)
+    _pin(model.graph, ops.index("Ceil" if "Ceil" in ops else "Round"), FRAMES_A_PHONEME)
     onnx.save(model, target)

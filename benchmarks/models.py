@@ -135,7 +135,7 @@ def workload_of(given: argparse.Namespace, folder: Path) -> Workload:
     path = skeleton.fill(path, folder) if given.random_weights else path
     if not architecture.speaks:
         return workload._replace(path=path)
-    model_zoo.fix_durations(path, workload.path)
+    model_zoo.pin_speech(path, workload.path)
     return workload
 
 

@@ -5,7 +5,7 @@ import wgk
 OPTIONS = {
     "whole": {},
     "weakest": {"default_limits": True, "without": ["subgroups", "shader-f16"]},
-    "narrow": {"limits": {"maxStorageBufferBindingSize": 65536}},
+    "narrow": {"limits": {"maxStorageBufferBindingSize": 65536, "maxBufferSize": 2**28}},
 }
 
 

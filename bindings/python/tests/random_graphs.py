@@ -121,9 +121,13 @@ class Graph:
             lambda: self.node(self.pick("Add", "Sub", "Mul"), y, x),
             lambda: self.node(self.pick("Neg", "Abs", "Identity"), x),
             lambda: self.node("Tanh", self.real(x)),
-            lambda: self.node("Where", self.node("Less", x, y), x, self.node("Neg", y)),
+            lambda: self.node("Where", self.less(x, y), x, self.node("Neg", y)),
             lambda: self.node("Add", x, self.node("CastLike", self.node("Size", y), x)),
         )()
+
+    def less(self, x, y):
+        """With a margin, as rounding would decide between floats that should be equal."""
+        return self.node("Less", self.real(x), self.node("Add", self.real(y), np.float32(0.013)))
 
     def product(self, x):
         x = self.real(x)
