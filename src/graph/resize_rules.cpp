@@ -10,7 +10,7 @@
 namespace wgk::graph {
 namespace {
 
-constexpr double max_table_entries = 1 << 26;
+constexpr double max_table_entries = 1 << 24;
 // Two axes in one pass read the product of their taps, and in two passes the sum.
 constexpr std::int64_t max_joint_taps = 16;
 

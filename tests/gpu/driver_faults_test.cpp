@@ -6,6 +6,7 @@
 
 #include "api/interruption.hpp"
 #include "application.hpp"
+#include "model/llama.hpp"
 #include "runtime/tensors.hpp"
 
 namespace wgk::test {
@@ -27,7 +28,10 @@ class FaultyDriver {
   }
 
   /// The newest device finishes nothing more, and is lost when it has been asked `polls` times.
-  void hang(int polls) const { reinterpret_cast<void (*)(int)>(dlsym(library_, "hang"))(polls); }
+  void hang(int polls) const { set("hang", polls); }
+  void set(const char* fault, int count) const {
+    reinterpret_cast<void (*)(int)>(dlsym(library_, fault))(count);
+  }
 
  private:
   Device lavapipe_ = new_device({.adapter = "llvmpipe"});
@@ -45,7 +49,44 @@ void check_lost(const std::function<void()>& action) {
   check_throws(ErrorCode::device_lost, {"lost"}, action);
 }
 
+/// Loads and runs a model with a large weight, and then loads a language model and generates.
+std::pair<Floats, std::vector<Token>> use_models(const Device& gpu) {
+  static const TempFolder folder(llama_files(1));
+  static const ModelFile file = [] {
+    Net net;
+    return net.file({net("Gather", {net.weight({1 << 20}), net.input("i", {1}, DType::int64)})});
+  }();
+  const Tensors outputs = Model(gpu, file).run({{"i", gpu.upload(Longs{-1}, {1})}});
+  std::pair<Floats, std::vector<Token>> results{outputs.begin()->second.read<float>(), {}};
+  const LanguageModel model(gpu, folder.path(), {.context = 16, .chunk = 1});
+  std::ranges::copy(model.generate({1}, {.max_tokens = 6}), std::back_inserter(results.second));
+  return results;
+}
+
 }  // namespace
+
+TEST_CASE_FIXTURE(FaultyDriver, "a fault while loading, running or generating is an error") {
+  const auto wanted = use_models(new_device());
+  for (const char* fault : {"hang_after", "run_out_after"}) {
+    int failures = 0;
+    for (int count = 0;; count += 1 + count * (sanitizer_slowdown > 1 ? 6 : 1) / 2) {
+      INFO(fault, " ", count);
+      const Device gpu = new_device();
+      set(fault, count);
+      try {
+        CHECK(use_models(gpu) == wanted);
+        set(fault, -1);
+        break;
+      } catch (const Error& error) {
+        CHECK((error.code() == ErrorCode::device_lost || error.code() == ErrorCode::out_of_memory));
+        ++failures;
+      }
+      set(fault, -1);
+    }
+    CHECK(failures >= 2);
+  }
+  CHECK(use_models(new_device()) == wanted);
+}
 
 TEST_CASE_FIXTURE(FaultyDriver, "running out of memory is an error, and the device survives it") {
   const Device gpu = new_device();

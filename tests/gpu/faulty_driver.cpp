@@ -1,5 +1,6 @@
 // A Vulkan driver that is lavapipe with the faults that lavapipe never has: there is room for only
-// one large allocation, and a device can hang and be lost. Lavapipe must be loaded already.
+// one large allocation, buffers can run out, and a device can hang and be lost. Lavapipe must be
+// loaded already.
 #include <dlfcn.h>
 
 #include <cstdint>
@@ -30,6 +31,8 @@ struct Driver {
   std::map<void*, void*> device_of_queue;
   std::set<void*> lost;
   int polls_until_loss = 0;  ///< While this is positive, the newest device finishes nothing.
+  int submits_until_hang = -1;
+  int buffers_left = -1;
 };
 
 // Lost devices outlive the program's statics.
@@ -61,6 +64,14 @@ void release(void* device, void* memory, const void* allocator) {
   real(release, device, "vkFreeMemory")(device, memory, allocator);
 }
 
+int create_buffer(void* device, const void* info, const void* allocator, void** buffer) {
+  if (driver().buffers_left == 0) {
+    return out_of_device_memory;
+  }
+  driver().buffers_left -= driver().buffers_left > 0 ? 1 : 0;
+  return real(create_buffer, device, "vkCreateBuffer")(device, info, allocator, buffer);
+}
+
 void get_queue(void* device, std::uint32_t family, std::uint32_t index, void** queue) {
   real(get_queue, device, "vkGetDeviceQueue")(device, family, index, queue);
   driver().device_of_queue[*queue] = driver().newest_device = device;
@@ -68,6 +79,9 @@ void get_queue(void* device, std::uint32_t family, std::uint32_t index, void** q
 
 int submit(void* queue, std::uint32_t count, const void* submits, void* fence) {
   void* device = driver().device_of_queue[queue];
+  if (driver().submits_until_hang >= 0 && driver().submits_until_hang-- == 0) {
+    driver().polls_until_loss = 100;
+  }
   return driver().lost.contains(device)
              ? device_lost
              : real(submit, device, "vkQueueSubmit")(queue, count, submits, fence);
@@ -109,6 +123,7 @@ int wait(void* device, const void* info, std::uint64_t timeout) {
 Function find_for_device(void* device, const char* name) {
   const std::map<std::string_view, Function> stand_ins{
       {"vkAllocateMemory", reinterpret_cast<Function>(allocate)},
+      {"vkCreateBuffer", reinterpret_cast<Function>(create_buffer)},
       {"vkFreeMemory", reinterpret_cast<Function>(release)},
       {"vkGetDeviceQueue", reinterpret_cast<Function>(get_queue)},
       {"vkQueueSubmit", reinterpret_cast<Function>(submit)},
@@ -122,6 +137,9 @@ Function find_for_device(void* device, const char* name) {
 
 // The newest device finishes nothing more, and is lost at a wait or at the last of these polls.
 extern "C" void hang(int polls) { driver().polls_until_loss = polls; }
+// A negative count ends either fault.
+extern "C" void hang_after(int submits) { driver().submits_until_hang = submits; }
+extern "C" void run_out_after(int buffers) { driver().buffers_left = buffers; }
 
 // NOLINTBEGIN(readability-identifier-naming): the loader looks for these names.
 extern "C" int vk_icdNegotiateLoaderICDInterfaceVersion(std::uint32_t* version) {

@@ -214,8 +214,8 @@ TEST_CASE("threads share a model from its first run on") {
   const Model model(gpu,
                     net.file({net("ReduceSum", {net("Mul", {net.input("x", {-1, 1}), scale})})}));
   std::vector<std::future<Floats>> sums;
-  sums.reserve(6);
-  for (std::int64_t rows = 1; rows <= 6; ++rows) {
+  sums.reserve(8);
+  for (std::int64_t rows = 1; rows <= 8; ++rows) {
     sums.push_back(std::async(std::launch::async, [&, rows] {
       return only(model.run({{"x", gpu.upload(Floats(rows, 1), {rows, 1})}}));
     }));

@@ -1,7 +1,9 @@
 """ONNX's own backend test runner, on every node case that wgk says it can run."""
 
 import re
+import runpy
 import unittest
+from pathlib import Path
 
 import numpy as np
 import onnx.backend.test
@@ -11,7 +13,7 @@ from onnx.backend.test.loader import load_model_tests
 import wgk
 import wgk.onnx
 
-LEAST_PASSING = 1200
+LEAST_PASSING = 1800
 # Its graph loses the answer in log(1 + tiny), so ONNX's own reference fails it too.
 IMPOSSIBLE = re.compile("test_logsoftmax_small_log_probability_.*_expanded.*")
 # Their stated answers are NumPy's random numbers, which ONNX does not ask for.
@@ -78,3 +80,9 @@ def test_every_other_case_is_refused_at_load_in_a_few_lines():
         with pytest.raises(wgk.Error) as caught:
             wgk.onnx.prepare(MODELS[name])
         assert len(str(caught.value)) < 2000, name
+
+
+def test_the_page_of_operators_is_current():
+    root = Path(__file__).parents[3]
+    page = runpy.run_path(str(root / "scripts/list_operators.py"))["page"]()
+    assert page + "\n" == (root / "docs/onnx-operators.md").read_text()

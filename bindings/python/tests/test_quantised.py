@@ -282,10 +282,7 @@ def test_refusals(nodes, message):
 
 
 def test_quantised_minilm():
-    hub = pytest.importorskip("huggingface_hub")
-    path = hub.try_to_load_from_cache("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
-    if not isinstance(path, str):
-        pytest.skip("the model is not in the Hub's cache")
+    path = str(wgk.fetch("Xenova/all-MiniLM-L6-v2:onnx/model_quantized.onnx"))
     ids = np.array([[101, 1996, 4937, 2938, 2006, 1996, 13523, 1012, 102, 0]])
     inputs = {"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids}
     (got,), (wanted,) = run(path, inputs), peer(path, inputs)

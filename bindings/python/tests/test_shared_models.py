@@ -16,24 +16,17 @@ if not (SHARED / "model_cases.py").exists():
     pytest.skip("the checkout has no ../shared", allow_module_level=True)
 
 MODULE = runpy.run_path(str(SHARED / "model_cases.py"))
-LEAST_ACCEPTED = 36
 
 
 @pytest.mark.parametrize("case", MODULE["CASES"], ids=lambda case: case["name"])
-def test_a_case_is_right_or_refused_at_load(case, tmp_path):
-    path = MODULE["save"](case, tmp_path)
-    if wgk.onnx.is_compatible(path):
-        session = wgk.onnx.InferenceSession(path)
-        assert MODULE["check"](case, lambda inputs: session.run(None, inputs)) is None
-    else:
-        with pytest.raises(wgk.Error) as caught:
-            wgk.Model(path)
-        assert case.get("error") or caught.value.code == wgk.ErrorCode.UNSUPPORTED
+@pytest.mark.parametrize("on", ["whole", "weakest"])
+def test_a_case_is_right(case, on, tmp_path):
+    model = wgk.Model(MODULE["save"](case, tmp_path), device(on))
 
+    def run(inputs):
+        return [tensor.numpy() for tensor in model.run(inputs).values()]
 
-def test_enough_cases_are_accepted(tmp_path):
-    paths = [MODULE["save"](case, tmp_path) for case in MODULE["CASES"]]
-    assert sum(map(wgk.onnx.is_compatible, paths)) >= LEAST_ACCEPTED
+    assert MODULE["check"](case, run) is None
 
 
 @pytest.mark.parametrize(("on", "fuse"), [("whole", True), ("whole", False), ("weakest", True)])
