@@ -43,7 +43,8 @@ Refs grouped_matmul(NodeView& node) {
          "it needs a matrix, a stack of them, and groups for each row");
   }
   const Ref w = node.integer("transB", 0) != 0 ? node[1] : node.builder.transpose(node[1]);
-  return {slot_products(node, node[0], {w}, 3, node.term(2).reshaped({node[2].view.count()}))
+  const Term chosen = node.term(2).reshaped({node[2].view.count()}).checked_below(w.shape()[0]);
+  return {slot_products(node, node[0], {w}, 3, chosen)
               .to(node[0].dtype())
               .reshaped({node[2].shape()[0], node[2].shape()[1], w.shape()[1]})};
 }

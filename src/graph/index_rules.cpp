@@ -291,7 +291,10 @@ Refs reverse_sequence(NodeView& node) {
     fail(ErrorCode::invalid_argument, "time_axis and batch_axis must be the first two axes");
   }
   const Term x = node.term(0).moved(time, 1);
-  const Term lengths = node.shaped(1, {x.shape()[0]}).reshaped({x.shape()[0], 1, 1});
+  const Term lengths = node.shaped(1, {x.shape()[0]})
+                           .checked_below(x.shape()[1] + 1)
+                           .to(DType::int64)
+                           .reshaped({x.shape()[0], 1, 1});
   const Term steps = iota(node.builder, x.shape()[1], lengths.dtype()).reshaped({x.shape()[1], 1});
   const Term sources = (lengths - steps - 1.0).where(steps("Less", lengths), steps);
   return {Term(node.builder, node.builder.call("GatherND", {x, sources}, {{"batch_dims", 1}}))

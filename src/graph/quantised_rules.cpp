@@ -113,8 +113,7 @@ Term product_of_codes(Builder& builder, Codes a, Codes b, const Ref& factor) {
   const Term sums = integer_product(builder, a, b);
   Shape shape = sums.shape();
   shape.erase(shape.end() - (is_row ? 2 : 1), shape.end() - (is_column ? 0 : 1));
-  return (factor ? sums.to(DType::float32) * Term(builder, factor).widened().broadcast(sums.shape())
-                 : sums)
+  return (factor ? sums.to(DType::float32) * builder.broadcast(factor, sums.shape()) : sums)
       .reshaped(shape);
 }
 
@@ -127,7 +126,9 @@ Refs qlinear_matmul(NodeView& node) {
   const Codes a = codes_at(node, 0, 1, 2, -2);
   const Codes b = codes_at(node, 3, 4, 5, -1);
   const Codes y = even_codes(node, a.x, 6, 7);
-  const Term factor = Term(node.builder, a.scale) * b.scale / y.scale;
+  // The product of two usual scales is too small for float16.
+  const auto wide = [&](const Codes& codes) { return Term(node.builder, codes.scale).widened(); };
+  const Term factor = wide(a) * wide(b) / wide(y);
   return {rounded_codes(product_of_codes(node.builder, a, b, factor), y.zero)};
 }
 

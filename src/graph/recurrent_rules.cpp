@@ -35,14 +35,11 @@ const Shape& three_axes_of(NodeView& node, std::size_t input) {
   return node[input].shape();
 }
 
-/// Gather raises the alarm for one that is out of range.
 Ref checked_lengths(const Term& lengths, std::int64_t batch, std::int64_t steps) {
   if (lengths.shape() != Shape{batch} || lengths.dtype() != DType::int32) {
     fail(ErrorCode::invalid_argument, "sequence_lens must hold {} of int32", batch);
   }
-  const Ref indices = lengths.where(lengths("GreaterOrEqual", 0.0), static_cast<double>(steps + 1));
-  return lengths.builder().call("Gather",
-                                {iota(lengths.builder(), steps + 1, DType::int32), indices}, {});
+  return lengths.checked_below(steps + 1);
 }
 
 enum LayerInput : std::uint8_t { x_in, w_in, r_in, bias_in, lengths_in, h_in, c_in, peepholes_in };

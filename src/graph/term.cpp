@@ -128,6 +128,11 @@ Term Term::gathered(const Ref& indices, std::size_t axis) const {
   return {*builder_, builder_->call("Gather", {*this, indices}, {{"axis", axis}})};
 }
 
+Term Term::checked_below(std::int64_t end) const {
+  return iota(*builder_, end, DType::int32)
+      .gathered(where((*this)("GreaterOrEqual", 0.0), static_cast<double>(end)));
+}
+
 Term Term::times(const Ref& other) const {
   return {*builder_, builder_->product(*this, other, dtype())};
 }

@@ -43,6 +43,8 @@ class Term : public Ref {
   [[nodiscard]] Term standardised(Ints axes, double epsilon) const;
   /// As by Gather, on the GPU.
   [[nodiscard]] Term gathered(const Ref& indices, std::size_t axis = 0) const;
+  /// These integers as int32. One that is not from 0 to below `end` raises the alarm.
+  [[nodiscard]] Term checked_below(std::int64_t end) const;
   /// The product of matrices, or batches of them.
   [[nodiscard]] Term times(const Ref& other) const;
 

@@ -206,6 +206,14 @@ def test_scaled_products(nodes):
     compare(nodes, {"a": codes(U8, 10, 70), "x": noise(10, 70)}, weights)
 
 
+def test_float16_scales_are_multiplied_in_float32():
+    inputs = {"a": codes(I8, 4, 64)}
+    weights = {"b": codes(I8, 64, 4), "s": np.float16(2**-13), "t": np.float16(2**-16), "z": I8(0)}
+    model = model_of("y = QLinearMatMul(a, s, z, b, s, z, t, z)", inputs, weights)
+    steps = inputs["a"].astype(int) @ weights["b"] / 1024
+    np.testing.assert_array_equal(run(model, inputs)[0], steps.round().clip(-128, 127))
+
+
 @pytest.mark.parametrize("shape", [(70, 64), (70, 3, 21)])
 @pytest.mark.parametrize(
     "nodes",
