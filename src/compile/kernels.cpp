@@ -16,10 +16,6 @@ Ref whole(const Op& op, std::size_t result = 0) {
   return {&op, result, View::dense(op.results[result].shape)};
 }
 
-Value view_value(const View& view) {
-  return Value::Record{{"offset", view.offset}, {"strides", view.strides}};
-}
-
 /// A call of one of the packages that take flat tensors, and views of them as attributes.
 class Strided {
  public:

@@ -12,7 +12,6 @@
 #include "compile/schedule.hpp"
 #include "core/fail.hpp"
 #include "graph/host.hpp"
-#include "graph/rules.hpp"
 
 namespace wgk::compile {
 namespace {
@@ -61,10 +60,7 @@ std::pair<std::int64_t, std::int64_t> span_of(const View& view) {
 Ref compacted(Builder& builder, Ref x) {
   const Shape shape = x.shape();
   const Ints order = by_stride(x.view.strides);
-  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
-    x.view.shape[axis] = x.view.strides[axis] == 0 ? 1 : shape[axis];
-  }
-  x = builder.transpose(x, order);
+  x = builder.transpose(unbroadcast(x), order);
   const auto [low, high] = span_of(x.view.sliced(0, 0, 1));
   const std::int64_t most = (piece_elements(builder) - high + low) / std::abs(x.view.strides[0]);
   Refs parts;
@@ -184,7 +180,7 @@ Ref cut_attention(Builder& builder, const Op& op) {
     part.inputs[3] = map_piece(builder, *op.inputs[3].op, cut.axis, piece, scores);
     shape[cut.axis] = piece.length;
     part.results[0].shape = shape;
-    part.attributes["y"] = Value::Record{{"offset", 0}, {"strides", View::dense(shape).strides}};
+    part.attributes["y"] = view_value(View::dense(shape));
     parts.push_back(builder.add(std::move(part)));
   }
   const Ints strides =
@@ -433,62 +429,6 @@ graph::Part split(const graph::Part& part, std::uint64_t binding_bytes) {
     cut = cut_once(cut.builder ? cut : part, binding_bytes, max_ops, is_settled);
   }
   return cut;
-}
-
-graph::Part part_of_call(const graph::Packages& packages, const package::Manifest& manifest,
-                         const plan::Request& request, const std::vector<plan::Port>& ports,
-                         std::uint64_t binding_bytes) {
-  graph::Part part{std::make_unique<Builder>(packages, true, binding_bytes)};
-  Builder& builder = *part.builder;
-  builder.begin_node(manifest.name);
-  Refs inputs;
-  std::vector<std::size_t> wanted;
-  for (std::size_t index = 0; const plan::Port& port : ports) {
-    const auto& declared = port.is_input ? manifest.inputs : manifest.outputs;
-    const auto place =
-        static_cast<std::size_t>(package::find_named(declared, port.name) - declared.data());
-    if (port.is_input) {
-      inputs.resize(place);
-      const Op input{
-          .kind = Op::Kind::input, .results = {{port.storage, port.type.shape}}, .input = index++};
-      inputs.push_back(builder.cast(builder.add(input), port.type.dtype));
-    } else {
-      wanted.push_back(place);
-    }
-  }
-  Values settings = request.attributes;
-  settings.insert(request.arguments.begin(), request.arguments.end());
-  // Where a package differs from its rule, it takes a list for a small tensor...
-  for (const std::string_view name : {"shape", "repeats", "starts", "ends", "axes", "steps"}) {
-    const auto list = settings.find(name);
-    if (list != settings.end() && !manifest.name.starts_with("Reduce")) {
-      const Ints numbers = integers_in(list->second);
-      inputs.resize(name == "steps" ? 4 : inputs.size());
-      inputs.push_back(builder.integers(numbers, {std::ssize(numbers)}));
-      settings.erase(list);
-    }
-  }
-  // ...a whole number for a float, and a flag for 0 or 1.
-  for (auto& [name, value] : settings) {
-    const auto* whole = std::get_if<std::int64_t>(&value.data());
-    if (whole != nullptr &&
-        (name == "alpha" || name == "beta" || name == "scale" || name == "softcap")) {
-      value = static_cast<double>(*whole);
-    } else if (const auto* flag = std::get_if<bool>(&value.data())) {
-      value = *flag ? 1 : 0;
-    }
-  }
-  const Refs made =
-      graph::apply_operator(builder, manifest.name, inputs, settings, wanted.back() + 1, INT32_MAX);
-  const auto outputs = std::span(ports).last(wanted.size());
-  for (std::size_t index = 0; index < wanted.size(); ++index) {
-    const Ref& output = made[wanted[index]];
-    if (plan::TensorType{output.dtype(), output.shape()} != outputs[index].type) {
-      fail(ErrorCode::unsupported, "\"{}\" would have another type or shape", outputs[index].name);
-    }
-    part.outputs.push_back(builder.own(builder.cast(output, outputs[index].storage)));
-  }
-  return part;
 }
 
 }  // namespace wgk::compile

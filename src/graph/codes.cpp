@@ -61,13 +61,7 @@ Term unpacked(Builder& builder, const Ref& words, int bits, DType dtype) {
   return (bits == 8 ? low : low("BitwiseAnd", 15.0)("BitwiseXor", sign) - sign).to(dtype);
 }
 
-/// Without the repeats of a broadcast.
-Term narrowed(Builder& builder, Ref x) {
-  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
-    x.view.shape[axis] = x.view.strides[axis] == 0 && x.shape()[axis] > 0 ? 1 : x.shape()[axis];
-  }
-  return {builder, x};
-}
+Term narrowed(Builder& builder, const Ref& x) { return {builder, unbroadcast(x)}; }
 
 /// With the shape of x.
 Term zeros_of(Builder& builder, const Codes& codes) {
@@ -77,10 +71,6 @@ Term zeros_of(Builder& builder, const Codes& codes) {
          type_name(codes.x.dtype()), type_name(zero.dtype()));
   }
   return Term(builder, zero).broadcast(codes.x.shape());
-}
-
-Value described(const View& view) {
-  return Value::Record{{"offset", view.offset}, {"strides", view.strides}};
 }
 
 /// Lines along the last axis, as wgk.PackBytes leaves them. The view has that axis in cells.
@@ -98,7 +88,7 @@ Ref packed_lines(Term x, Term zeros) {
   x = x.reshaped(extents);
   zeros = zeros.sliced(last, 0, 1).reshaped({extents[0], extents[1]});
   const Values attributes{
-      {"extents", extents}, {"x", described(x.view)}, {"zeros", described(zeros.view)}};
+      {"extents", extents}, {"x", view_value(x.view)}, {"zeros", view_value(zeros.view)}};
   const std::string key = fmt::format(
       "lines {} {} {} {} {} {} {}", x.op->number, x.result, zeros.op->number, zeros.result,
       to_string(extents), to_string(attributes.at("x")), to_string(attributes.at("zeros")));

@@ -10,15 +10,6 @@ namespace {
 constexpr std::string_view layer_norm = "LayerNormalization";
 constexpr std::string_view rms_norm = "RMSNormalization";
 
-/// One value a row, as a whole result that `broadcast` repeats along the rows.
-Ref unbroadcast(const Ref& broadcast) {
-  Ref rows = broadcast;
-  for (std::size_t axis = 0; axis < rows.rank(); ++axis) {
-    rows.view.shape[axis] = rows.view.strides[axis] == 0 ? 1 : rows.view.shape[axis];
-  }
-  return rows;
-}
-
 /// A mean over the axes from `axis` to before `end`.
 struct Mean {
   Ref of;

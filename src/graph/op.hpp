@@ -77,6 +77,19 @@ struct Op {
   std::vector<Ref> codes;
 };
 
+/// With a length of 1 along each axis that a broadcast repeats.
+inline Ref unbroadcast(Ref x) {
+  for (std::size_t axis = 0; axis < x.rank(); ++axis) {
+    x.view.shape[axis] = x.view.strides[axis] == 0 && x.shape()[axis] > 0 ? 1 : x.shape()[axis];
+  }
+  return x;
+}
+
+/// As a package's attribute states it.
+inline Value view_value(const View& view) {
+  return Value::Record{{"offset", view.offset}, {"strides", view.strides}};
+}
+
 inline const TensorType& Ref::base() const { return op->results[result]; }
 
 inline bool Ref::is_whole() const {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compile/split.hpp"
+#include "compile/call_part.hpp"
 #include "core/fail.hpp"
 #include "runtime/call_key.hpp"
 #include "runtime/recording.hpp"
