@@ -66,16 +66,20 @@ def _bert(path: Path) -> Any:
     return Bert(path, "cuda")
 
 
-def _from_transformers(name: str, path: Path) -> Any:
-    """The library's default sizes are ResNet-50, ViT-B/16 and Whisper tiny. Weights are seeded."""
+def _seeded(name: str, path: Path) -> Any:
+    """The default sizes of `transformers` are ResNet-50 and Whisper tiny."""
     import torch
+
+    from torch_vit import Vit
+
+    torch.manual_seed(0)
+    if name == "vit":
+        return Vit().eval()
     import transformers as hf
 
     torch.manual_seed(0)
     if name == "whisper":
         model = hf.WhisperModel(hf.WhisperConfig()).encoder
-    elif name == "vit":
-        model = hf.ViTForImageClassification(hf.ViTConfig(num_labels=1000))
     else:
         model = hf.ResNetForImageClassification(hf.ResNetConfig(num_labels=1000))
     holder = torch.nn.Sequential(model.eval())
@@ -84,7 +88,7 @@ def _from_transformers(name: str, path: Path) -> Any:
 
 
 def _exported(name: str, shapes: list[str], size: tuple[int, ...]) -> Architecture:
-    module = functools.partial(_from_transformers, name)
+    module = functools.partial(_seeded, name)
     return Architecture(shapes, functools.partial(_noise, size), module=module)
 
 

@@ -70,11 +70,12 @@ TEST_CASE_FIXTURE(FaultyDriver, "a fault while loading, running or generating is
   for (const char* fault : {"hang_after", "run_out_after"}) {
     int failures = 0;
     for (int count = 0;; count += 1 + count * (sanitizer_slowdown > 1 ? 6 : 1) / 2) {
-      INFO(fault, " ", count);
+      INFO(std::string(fault), " ", count);
       const Device gpu = new_device();
       set(fault, count);
       try {
-        CHECK(use_models(gpu) == wanted);
+        const auto got = use_models(gpu);
+        CHECK(got == wanted);
         set(fault, -1);
         break;
       } catch (const Error& error) {

@@ -146,4 +146,17 @@ TEST_CASE("what would overflow the compiler's stack is refused") {
   }
 }
 
+TEST_CASE("NVIDIA refuses bool in an array in workgroup memory, and nowhere else") {
+  const DeviceInfo nvidia{.vendor = "nvidia", .backend = "vulkan"};
+  const auto adapt = [&](const std::string& variable) {
+    gpu::backend::adapt_wgsl(
+        "main", "alias Flag = bool; struct S { a: array<u32, 2>, b: Flag }\n" + variable, nvidia);
+  };
+  for (const char* type : {"array<bool, 4>", "array<Flag, 4>", "array<array<S, 2>, 2>"}) {
+    check_throws(ErrorCode::unsupported, {"line 2", "Use u32"},
+                 [&] { adapt(std::string("var<workgroup> flags: ") + type + ";"); });
+  }
+  CHECK_NOTHROW(adapt("var<workgroup> one: S; var<private> own: array<bool, 4>;"));
+}
+
 }  // namespace wgk::test

@@ -65,8 +65,9 @@ TEST_CASE("a spelt-out LayerNormalization is one dispatch") {
   CHECK(dispatches(net, {net("Mul", {y, net.weight({5})})}, inputs) == 2);
   CHECK(dispatches(net, {net("Mul", {bare, net.weight({5, 1})})}, inputs) == 1);
 
-  // Near misses: statistics of another axis, and a mean that is laid along the rows.
-  CHECK(dispatches(net, {normalised(mean(net, x, 1), 1)}, inputs) > 1);
+  CHECK(dispatches(net, {normalised(mean(net, x, 1), 1)}, inputs) == 1);
+
+  // Near misses: statistics of two axes, and a mean that is laid along the rows.
   CHECK(dispatches(net, {normalised(mean(net, x, 1), -1)}, inputs) > 1);
   CHECK(dispatches(net,
                    {normalised(net("Transpose", {mean(net, x)}, {{"perm", Longs{0, 2, 1}}}), -1)},

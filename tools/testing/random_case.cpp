@@ -32,6 +32,9 @@ bool steers(const Manifest& manifest, const std::string& name) {
 }
 
 void vary_types(const Manifest& manifest, Dice& dice, Case& test) {
+  if (test.attributes.contains("steps")) {
+    return;  // They are written for the types at hand.
+  }
   for (const package::TypeVariable& variable : manifest.type_variables) {
     const DType dtype = variable.allowed[dice.index(variable.allowed.size())];
     for (auto& [name, input] : test.inputs) {
@@ -76,6 +79,10 @@ void vary_lengths(const Manifest& manifest, Dice& dice, std::int64_t most_elemen
 }
 
 void vary_attributes(const Manifest& manifest, Dice& dice, Case& test) {
+  if (std::ranges::any_of(test.inputs,
+                          [&](const auto& it) { return steers(manifest, it.first); })) {
+    return;  // Another mode may put its indices out of range.
+  }
   for (const package::Attribute& attribute : manifest.attributes) {
     if (!attribute.allowed.empty() && dice.one_in(2)) {
       test.attributes[attribute.name] = attribute.allowed[dice.index(attribute.allowed.size())];

@@ -118,6 +118,9 @@ void protect_forked_children(const DeviceInfo& info, bool is_device) {
 std::string adapt_wgsl(std::string_view name, std::string_view wgsl, const DeviceInfo& device) {
   const WgslOutline outline(name, wgsl);
   check_wgsl(outline, may_be_lavapipe(device) ? lavapipe_nesting : SIZE_MAX);
+  if (device.vendor == "nvidia" && device.backend == "vulkan") {
+    check_workgroup_bools(outline);
+  }
   std::string adapted = repair_wgsl(outline);
   // wgpu-native leaves workgroup memory as the last workgroup left it, where WGSL promises zeros.
   // Unless it is zeroed, Metal's compiler can also move a read of it past a barrier.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bitset>
 #include <map>
+#include <set>
 #include <utility>
 
 namespace wgk::gpu {
@@ -308,6 +309,34 @@ class FunctionCheck {
 };
 
 }  // namespace
+
+void check_workgroup_bools(const WgslOutline& wgsl) {
+  for (std::size_t start = 0; start < wgsl.size(); ++start) {
+    if (wgsl[start] != "workgroup" || wgsl[start - 2] != "var") {
+      continue;
+    }
+    // Where each declaration that its type leads to begins, and whether that is inside an array.
+    std::vector<std::pair<std::size_t, bool>> open{{start, false}};
+    std::set seen(open.begin(), open.end());
+    while (!open.empty()) {
+      const auto [first, is_element] = open.back();
+      open.pop_back();
+      bool in_array = is_element;
+      for (std::size_t at = first; at < wgsl.size() && !is_any_of(wgsl[at], ";}"); ++at) {
+        in_array = wgsl[at] == "array" || (wgsl[at] == ":" ? is_element : in_array);
+        if (wgsl[at] == "bool" && in_array) {
+          wgsl.refuse(ErrorCode::unsupported, start,
+                      "NVIDIA's driver gets an array of bool in workgroup memory wrong. Use u32");
+        }
+        const Declaration* type = wgsl.find(wgsl[at]);
+        if (type != nullptr && (type->keyword == "struct" || type->keyword == "alias") &&
+            seen.emplace(type->name + 1, in_array).second) {
+          open.emplace_back(type->name + 1, in_array);
+        }
+      }
+    }
+  }
+}
 
 void check_wgsl(const WgslOutline& wgsl, std::size_t max_nesting) {
   check_chains(wgsl);
