@@ -184,10 +184,11 @@ TEST_CASE("the core operators have all of Hugging Face's variant names") {
 }
 
 // The most scratch for a request, as a share of its input.
-double scratch_allowance(const Request& request, const Plan& plan) {
+double scratch_allowance(std::string_view id, const Request& request, const Plan& plan) {
   const auto k = request.arguments.find("k");
   if (k == request.arguments.end()) {
-    return 0.02;
+    // A column's moments take twice the words of a softmax's total.
+    return id == "wgk.Standardise" ? 0.04 : 0.02;
   }
   if (std::get<std::int64_t>(k->second.data()) <= 2048) {
     return 0.25;
@@ -217,7 +218,8 @@ TEST_CASE("large benchmark cases of the operators along axes need little scratch
           scratch += static_cast<double>(buffer.bytes);
         }
         if (const std::uint64_t input = plan.ports.at(0).bytes; input >= 16 * mib) {
-          CHECK_MESSAGE(scratch / static_cast<double>(input) < scratch_allowance(request, plan),
+          CHECK_MESSAGE(scratch / static_cast<double>(input) <
+                            scratch_allowance(package->id(), request, plan),
                         plan.variant);
           ++large_cases;
         }

@@ -109,9 +109,13 @@ async function load() {
 
 /** Marks an object that a request passes by reference. */
 export class Lent {
-  /** @param {unknown} object */
-  constructor(object) {
+  /**
+   * @param {unknown} object
+   * @param {() => void} [dispose] Runs when the module has no more use for it.
+   */
+  constructor(object, dispose) {
     this.object = object;
+    this.dispose = dispose;
   }
 }
 
@@ -140,7 +144,8 @@ class Request {
   /** @param {object} request */
   start(request) {
     const text = JSON.stringify(request, (_, value) => {
-      if (value instanceof Lent) return this.#lent[this.#lent.push(add(value.object)) - 1];
+      if (value instanceof Lent)
+        return this.#lent[this.#lent.push(add(value.object, value.dispose)) - 1];
       if (typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)))
         return { $number: String(value) };
       return ArrayBuffer.isView(value) ? Array.from(/** @type {any} */ (value)) : value;

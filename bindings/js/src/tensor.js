@@ -1,6 +1,7 @@
 import { invalid } from "./error.js";
 import { askNow, Lent } from "./module.js";
 import { get, release } from "./objects.js";
+import { snapshot } from "./uploads.js";
 
 /** @import { Context } from "./device.js" */
 
@@ -285,7 +286,7 @@ function describe(tensor, isOutput) {
   return {
     dtype: type,
     shape,
-    bytes: new Lent(new Uint8Array(data.buffer, data.byteOffset, data.byteLength).slice()),
+    bytes: snapshot(new Uint8Array(data.buffer, data.byteOffset, data.byteLength)),
   };
 }
 

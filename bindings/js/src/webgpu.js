@@ -2,6 +2,7 @@
 import { WgkError } from "./error.js";
 import { bytesAt, completeAfter, imports, memory, textAt } from "./module.js";
 import { add, get, release, retain } from "./objects.js";
+import { queueOf, write } from "./uploads.js";
 
 /** @type {WeakMap<GPUDevice, { description: string, lost: AbortSignal }>} */
 export const devices = new WeakMap();
@@ -44,7 +45,7 @@ imports.gpu = {
     bytesAt(at, size).set(json.subarray(0, size));
     return json.length;
   },
-  get_queue: (device) => add(get(device).queue),
+  get_queue: (device) => add(queueOf(get(device))),
 
   // The collector would not hurry to free memory that it cannot see.
   create_buffer(device, size, usage) {
@@ -137,7 +138,7 @@ imports.gpu = {
     completeAfter(signal, answer, "device_lost");
   },
   write: (queue, buffer, offset, at, size) =>
-    get(queue).writeBuffer(get(buffer), offset, memory(), at, size),
+    write(get(queue), get(buffer), offset, bytesAt(at, size)),
   when_done: (queue, signal) =>
     completeAfter(signal, get(queue).onSubmittedWorkDone(), "device_lost"),
 };

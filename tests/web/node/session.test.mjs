@@ -174,6 +174,20 @@ test("runs that overlap each get their own result", async () => {
   rows.forEach((row, i) => assertClose(results[i].y.data, times(row)));
 });
 
+test("large inputs that overlap, and share their staging, each get their own result", async () => {
+  const ports = ["float32", ["length"]];
+  const session = await InferenceSession.create(
+    onnxModel({ inputs: { x: ports }, outputs: { y: ports }, nodes: [["Neg", ["x"], ["y"]]] }),
+  );
+  for (const length of [2_500_001, 300_000, 2_500_001]) {
+    const reused = new Tensor(new Float32Array(length), [length]);
+    const runs = [1, 2, 3].map((value) => (reused.data.fill(value), session.run({ x: reused })));
+    for (const [index, { y }] of (await Promise.all(runs)).entries())
+      assert(y.data.length === length && y.data.every((value) => value === -1 - index));
+  }
+  await session.release();
+});
+
 test("a lost device rejects, and the next session has a new one", async () => {
   const session = await InferenceSession.create(model);
   await session.run({ x });
