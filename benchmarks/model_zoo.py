@@ -52,7 +52,8 @@ def _noise(size: tuple[int, ...], batch: str, random: np.random.Generator) -> In
 
 def _piper_phonemes(count: str, random: np.random.Generator) -> Inputs:
     ids = random.integers(1, 100, (1, int(count)), np.int64)
-    return {"input": ids, "input_lengths": np.int64([ids.size]), "scales": np.float32([0, 1, 0])}
+    lengths, scales = np.array([ids.size], np.int64), np.array([0.0, 1, 0])
+    return {"input": ids, "input_lengths": lengths, "scales": scales}
 
 
 def _kokoro_phonemes(count: str, random: np.random.Generator) -> Inputs:

@@ -189,7 +189,8 @@ std::vector<Stretch> stretches_of(NodeView& node, bool is_early, bool crops) {
                                                : exact + 0.5;
     axis.start = crops ? region[index] : 0;
     axis.end = crops ? region[axes.size() + index] : 1;
-    if (!(places >= 0 && places <= INT32_MAX) || !std::isfinite(axis.start + axis.end) ||
+    const bool is_length = places >= 0 && places <= INT32_MAX;
+    if (!is_length || !std::isfinite(axis.start + axis.end) ||
         (length(index) == 0 && !sizes.empty() && sizes[index] != 0)) {
       fail(ErrorCode::invalid_argument, "cannot resize a length of {} by {} / {}", axis.length,
            axis.to, axis.from);

@@ -13,7 +13,7 @@ Shape spatial_axes(const Shape& shape) {
   return {shape.begin() + 2, shape.end()};
 }
 
-Window stated_window(NodeView& node, Shape lengths, Shape taps) {
+Window stated_window(NodeView& node, Shape lengths, const Shape& taps) {
   const std::size_t rank = lengths.size();
   const auto listed = [&](std::string_view name, const Ints& fallback, std::size_t count,
                           std::int64_t least) {
@@ -47,8 +47,8 @@ std::string padding_mode(NodeView& node) {
   return mode.empty() ? "NOTSET" : mode;
 }
 
-Window window_of(NodeView& node, Shape lengths, Shape taps) {
-  Window window = stated_window(node, std::move(lengths), std::move(taps));
+Window window_of(NodeView& node, Shape lengths, const Shape& taps) {
+  Window window = stated_window(node, std::move(lengths), taps);
   const std::string mode = padding_mode(node);
   const bool is_same = mode.starts_with("SAME");
   const bool rounds_up = node.integer("ceil_mode", 0) != 0 && mode != "VALID" && !is_same;

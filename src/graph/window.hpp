@@ -30,11 +30,11 @@ Shape spatial_axes(const Shape& shape);
 
 /// Reads kernel_shape, which must agree with `taps` unless that is empty, strides, dilations and
 /// pads. It leaves `places` empty.
-Window stated_window(NodeView& node, Shape lengths, Shape taps = {});
+Window stated_window(NodeView& node, Shape lengths, const Shape& taps = {});
 /// auto_pad, which is NOTSET, VALID, SAME_UPPER or SAME_LOWER.
 std::string padding_mode(NodeView& node);
 /// A stated window, with auto_pad, ceil_mode and the places.
-Window window_of(NodeView& node, Shape lengths, Shape taps = {});
+Window window_of(NodeView& node, Shape lengths, const Shape& taps = {});
 
 /// What each tap meets at each place: a view, as [batch, channels, places..., taps...], of x with
 /// its padding.

@@ -79,9 +79,10 @@ void get_queue(void* device, std::uint32_t family, std::uint32_t index, void** q
 
 int submit(void* queue, std::uint32_t count, const void* submits, void* fence) {
   void* device = driver().device_of_queue[queue];
-  if (driver().submits_until_hang >= 0 && driver().submits_until_hang-- == 0) {
+  if (driver().submits_until_hang == 0) {
     driver().polls_until_loss = 100;
   }
+  driver().submits_until_hang -= driver().submits_until_hang >= 0 ? 1 : 0;
   return driver().lost.contains(device)
              ? device_lost
              : real(submit, device, "vkQueueSubmit")(queue, count, submits, fence);
