@@ -2,9 +2,9 @@
 
 #include <optional>
 
-#include "graph/window.hpp"
+#include "graph/term.hpp"
 
-// Quantised tensors. Large weights stay packed on the GPU, and sums of products are exact.
+// Quantised tensors. Large weights stay packed on the GPU.
 namespace wgk::graph {
 
 /// Stands for (x - zero) * scale. The last two broadcast to the shape of x, and no `zero` means 0.
@@ -13,6 +13,16 @@ struct Codes {
   Ref scale;
   Ref zero;
 };
+
+bool is_byte(DType dtype);
+/// Whether it is a view of a large weight of bytes or nibbles, as the file holds it.
+bool is_packable(const Ref& x);
+/// The weight under x, whose `bytes` these are, four to a word.
+Ref words_under(Builder& builder, const Ref& x, const ConstantPtr& bytes);
+/// Without what a broadcast repeats.
+Term narrowed(Builder& builder, const Ref& x);
+/// With the shape of x.
+Term zeros_of(Builder& builder, const Codes& codes);
 
 /// DynamicQuantizeLinear.
 Codes dynamic_codes(const Term& x);
@@ -25,16 +35,5 @@ Term dequantised(Builder& builder, const Codes& codes);
 std::optional<Codes> codes_under(const Ref& ref);
 /// Gather along the first axis, if `table` is a large weight of bytes or dequantised from one.
 Ref rows_of_codes(Builder& builder, const Ref& table, const Ref& indices);
-
-/// MatMulInteger, of matrices or batches of them. It reads no scales. The zero points must not vary
-/// along the sum.
-Term integer_product(Builder& builder, const Codes& a, const Codes& b);
-/// The same times both scales, as float32.
-Term scaled_product(Builder& builder, const Codes& a, const Codes& b);
-/// ConvInteger, as [batch, places..., channels]. x has one zero point.
-Term integer_convolution(Builder& builder, const Codes& x, const Codes& w, const Window& window,
-                         std::int64_t groups);
-/// What `convolved` gives, if x and w are dequantised bytes whose scales can wait for the sums.
-Ref convolve_codes(const Term& x, const Ref& w, const Window& window, std::int64_t groups);
 
 }  // namespace wgk::graph

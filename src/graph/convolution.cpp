@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
-#include "graph/codes.hpp"
 #include "graph/host.hpp"
+#include "graph/integer_products.hpp"
 
 namespace wgk::graph {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "graph/codes.hpp"
 #include "graph/convolution.hpp"
 #include "graph/host.hpp"
+#include "graph/integer_products.hpp"
 #include "graph/rules.hpp"
 
 namespace wgk::graph {
