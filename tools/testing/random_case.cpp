@@ -79,12 +79,12 @@ void vary_lengths(const Manifest& manifest, Dice& dice, std::int64_t most_elemen
 }
 
 void vary_attributes(const Manifest& manifest, Dice& dice, Case& test) {
-  if (std::ranges::any_of(test.inputs,
-                          [&](const auto& it) { return steers(manifest, it.first); })) {
-    return;  // Another mode may put its indices out of range.
-  }
+  // Indices may be in range only for a mode that the case states.
+  const bool is_steered =
+      std::ranges::any_of(test.inputs, [&](const auto& it) { return steers(manifest, it.first); });
   for (const package::Attribute& attribute : manifest.attributes) {
-    if (!attribute.allowed.empty() && dice.one_in(2)) {
+    if (!attribute.allowed.empty() && dice.one_in(2) &&
+        !(is_steered && test.attributes.contains(attribute.name))) {
       test.attributes[attribute.name] = attribute.allowed[dice.index(attribute.allowed.size())];
     }
   }
