@@ -139,7 +139,7 @@ void measure_planning(const Device& gpu, Report& report) {
     // A long row takes several passes.
     for (const std::int64_t length : {1100, 150000}) {
       report.add(fmt::format("A new shape, {}, rows of about {}", entry.first, length),
-                 time_new_shapes(gpu, length, call_for, gpu.load(entry.first)), 1000, "us");
+                 time_new_shapes(gpu, length, call_for, gpu.load(entry.first)), 100, "us");
     }
   }
 }

@@ -1,5 +1,7 @@
 #include "jinja/expression.hpp"
 
+#include <algorithm>
+
 #include "jinja/interpreter.hpp"
 #include "jinja/lexer.hpp"
 
@@ -49,6 +51,12 @@ Value Expression::evaluate(const Scope& scope, Budget* shared) const {
 }
 
 const std::vector<FreeName>& Expression::free_names() const noexcept { return parsed_->free_names; }
+
+bool Expression::mentions(Name name) const noexcept {
+  return std::ranges::any_of(parsed_->free_names, [&](const FreeName& free) {
+    return free.hash == name.hash && free.name == name.text;
+  });
+}
 
 const std::string& Expression::source() const noexcept { return parsed_->source; }
 

@@ -15,6 +15,7 @@ struct FreeName {
   std::string name;
   /// The name occurs only under `is defined` or `is undefined`.
   bool only_tested = false;
+  std::uint32_t hash = Name(name).hash;
 };
 
 /// A parsed expression. Copies share the parse, and many threads may evaluate it at once.
@@ -31,6 +32,7 @@ class Expression {
   /// Each variable and helper once, in order of appearance. `true`, `false` and `none` are
   /// literals.
   [[nodiscard]] const std::vector<FreeName>& free_names() const noexcept;
+  [[nodiscard]] bool mentions(Name name) const noexcept;
   [[nodiscard]] const std::string& source() const noexcept;
 
  private:

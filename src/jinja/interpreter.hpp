@@ -15,7 +15,7 @@ namespace wgk::jinja {
 class Interpreter {
  public:
   Interpreter(const Program& program, const Scope& scope, std::size_t steps, Budget* shared)
-      : scope_(scope), variables_(program.symbols), budget_(steps, shared) {}
+      : scope_(scope), variables_(program.symbols.size()), budget_(steps, shared) {}
 
   Value evaluate(const Node& node);
   std::string render(const Node& block);

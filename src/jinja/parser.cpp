@@ -39,7 +39,7 @@ Program Parser::parse() {
     if (token_.kind != Token::Kind::end) {
       unexpected("an operator or the end");
     }
-    return {std::move(root), symbols_.size()};
+    return {std::move(root), std::move(symbols_)};
   } catch (const SyntaxError&) {
     throw;
   } catch (const Error& error) {

@@ -70,8 +70,8 @@ enum Symbol : std::uint8_t { loop_symbol, caller_symbol, varargs_symbol, kwargs_
 
 struct Program {
   Node root;
-  /// How many distinct variable names there are.
-  std::size_t symbols = 0;
+  /// The number of each name in a template. An expression binds none, and has none.
+  Dict symbols;
 };
 
 /// Both throw `SyntaxError`.

@@ -38,6 +38,10 @@ std::string Template::render(const Scope& scope, Budget* shared) const {
 
 const Source& Template::source() const noexcept { return parsed_->source; }
 
+bool Template::mentions(Name name) const noexcept {
+  return parsed_->program.symbols.find(name) != nullptr;
+}
+
 OutsideNames Template::outside_names() const { return jinja::outside_names(parsed_->program.root); }
 
 }  // namespace wgk::jinja

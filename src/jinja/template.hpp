@@ -29,6 +29,8 @@ class Template {
   [[nodiscard]] std::string render(const Scope& scope, Budget* shared = nullptr) const;
 
   [[nodiscard]] const Source& source() const noexcept;
+  /// Whether it reads or binds a variable of this name.
+  [[nodiscard]] bool mentions(Name name) const noexcept;
   [[nodiscard]] OutsideNames outside_names() const;
 
  private:

@@ -12,6 +12,8 @@
 namespace wgk::jinja {
 namespace {
 
+constexpr std::size_t usual_members = 8;
+
 bool is_whole(double number) { return std::isfinite(number) && std::trunc(number) == number; }
 
 void check_depth(int depth) { check_limit(depth, limits::value_depth, "levels in a value"); }
@@ -244,6 +246,9 @@ void Dict::set(Name key, Value value) {
     return;
   }
   check_limit(size() + 1, limits::dict_members, "names in a dict, scope or template");
+  if (members_.capacity() == 0) {
+    reserve(usual_members);
+  }
   const Slot slot{key.hash, static_cast<std::uint32_t>(size())};
   members_.push_back({std::string(key.text), std::move(value)});
   slots_.insert(slots_.begin() + static_cast<std::ptrdiff_t>(place.slot), slot);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -185,23 +186,29 @@ class Scope {
   Scope() = default;
   explicit Scope(const Scope* parent) : parent_(parent) {}
 
-  void set(Name name, Value value) { variables_.set(name, std::move(value)); }
+  void set(Name name, Value value) {
+    variables_.set(name, std::move(value));
+    hashes_[name.hash % hash_bits] = true;
+  }
+  void reserve(std::size_t more) { variables_.reserve(variables_.size() + more); }
   /// Null if neither this scope nor an ancestor has the name.
   [[nodiscard]] const Value* find(Name name) const noexcept {
     for (const Scope* scope = this; scope != nullptr; scope = scope->parent_) {
-      if (const Value* value = scope->variables_.find(name)) {
+      if (const Value* value =
+              scope->hashes_[name.hash % hash_bits] ? scope->variables_.find(name) : nullptr) {
         return value;
       }
     }
     return nullptr;
   }
 
-  [[nodiscard]] const Dict& variables() const noexcept { return variables_; }
-  [[nodiscard]] const Scope* parent() const noexcept { return parent_; }
-
  private:
+  static constexpr std::size_t hash_bits = 1024;
+
   const Scope* parent_ = nullptr;
   Dict variables_;
+  /// A lookup passes most scopes without a search.
+  std::bitset<hash_bits> hashes_;
 };
 
 }  // namespace wgk::jinja

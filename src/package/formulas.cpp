@@ -98,7 +98,7 @@ void FormulaReader::read_expression(const Node& node, const Visible& visible, Fo
   }
   formula.expression = parsed;
   charge(node, parsed->free_names().size() * limits::name_bytes);
-  for (const auto& [name, only_tested] : parsed->free_names()) {
+  for (const auto& [name, only_tested, hash] : parsed->free_names()) {
     if (visible.has(name)) {
       formula.reads.push_back(name);
     } else if (name == "derive") {

@@ -18,10 +18,7 @@ constexpr std::size_t shown_names = 16;
 constexpr std::size_t steps_per_formula = 4;
 constexpr std::size_t steps_per_failure = 512;
 
-bool reads_name(const jinja::Expression& expression, std::string_view name) {
-  return std::ranges::any_of(expression.free_names(),
-                             [&](const jinja::FreeName& free) { return free.name == name; });
-}
+constexpr jinja::Name all_derives("derive");
 
 // The runs of letters, digits, underscores and dots, such as "attrs.axis".
 std::vector<std::string_view> dotted_words(std::string_view text) {
@@ -81,6 +78,8 @@ void Frame::derive(const package::Derive& entry) {
 }
 
 void Frame::derive(const std::vector<package::Derive>& entries) {
+  scope_.reserve(entries.size());
+  derive_names_.reserve(derive_names_.size() + entries.size());
   for (const package::Derive& entry : entries) {
     derive(entry);
   }
@@ -101,13 +100,13 @@ void Frame::publish_derives() {
     jinja::Dict derives;
     collect_derives(derives);
     spend("derive", steps_per_formula * derives.size());
-    scope_.set("derive", std::move(derives));
+    scope_.set(all_derives, std::move(derives));
     derives_published_ = true;
   }
 }
 
 jinja::Value Frame::evaluate_expression(const Formula& formula) {
-  if (reads_name(*formula.expression, "derive")) {
+  if (formula.expression->mentions(all_derives)) {
     publish_derives();
   }
   try {
@@ -171,7 +170,7 @@ Shape Frame::evaluate_shape(const Formula& formula) {
 }
 
 std::string Frame::render(const jinja::Template& shader) {
-  if (shader.source().text.find("derive") != std::string::npos) {
+  if (shader.mentions(all_derives)) {
     publish_derives();
   }
   return shader.render(scope_, &budget_);
@@ -185,7 +184,7 @@ std::string Frame::describe_names(const Formula& formula) {
   std::string text;
   for (const std::string_view word : dotted_words(formula.text)) {
     std::size_t end = std::min(word.find('.'), word.size());
-    if (seen.size() == shown_names || !reads_name(*formula.expression, word.substr(0, end))) {
+    if (seen.size() == shown_names || !formula.expression->mentions(word.substr(0, end))) {
       continue;
     }
     jinja::Value value = get(word.substr(0, end));
