@@ -8,6 +8,7 @@
 #include <functional>
 #include <map>
 #include <random>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -31,7 +32,9 @@ class TempFolder {
   explicit TempFolder(const Files& files = {})
       : path_(std::filesystem::temp_directory_path() /
               ("wgk-test-" + std::to_string(std::random_device()()))) {
-    REQUIRE(std::filesystem::create_directory(path_));
+    if (!std::filesystem::create_directory(path_)) {
+      throw std::runtime_error(path_.string() + " exists");
+    }
     for (const auto& [name, contents] : files) {
       write(name, contents);
     }

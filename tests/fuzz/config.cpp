@@ -1,4 +1,5 @@
 // A language model's config.json and, after a form feed, its generation_config.json.
+#define DOCTEST_CONFIG_DISABLE
 #include <fstream>
 
 #include "decoder/decoder.hpp"
