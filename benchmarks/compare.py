@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from program import RESULTS_FORMAT, Json, Program, ProgramError, log, option_parser, save
+from suites import SUITES
 from worker import Worker
 from workload import Workload, save_noise
 
@@ -53,7 +54,8 @@ class Comparison:
                 "operator": workload.operator,
                 "name": workload.case["name"],
                 "dtype": workload.dtype,
-                "shape": workload.shapes["x"],
+                "shape": workload.shape,
+                "operands": list(workload.shapes.values())[1:],
                 "parameters": workload.parameters,
             }
             for workload in workloads
@@ -121,6 +123,7 @@ class Comparison:
 
 def main() -> int:
     parser = option_parser(__doc__, "comparison.json")
+    parser.add_argument("--suite", choices=SUITES, default="core")
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--filter", default="", metavar="TEXT", help="part of the cases' names")
     parser.add_argument(
@@ -132,12 +135,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as workers:
         workloads = [
             Workload(operator, case, Path(scratch))
-            for operator in options.operators
-            for case in options.wgk.model_cases(operator)
-            if options.filter in case["name"]
+            for operator, case in SUITES[options.suite](options.wgk)
+            if options.filter in case["name"] and operator in (options.operators or [operator])
         ]
         if not workloads:
-            parser.error(f'no case\'s name contains "{options.filter}"')
+            parser.error(f"no case of the suite {options.suite} matches --operators and --filter")
         comparison = Comparison(options.wgk, workloads, options.output)
         save(comparison.results, options.output)
         peers = {peer: assign(peer, workloads, options.timeout) for peer in options.peers}

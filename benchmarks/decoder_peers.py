@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from decoder_shapes import CONTEXT, Shape, tensors
-from model_peers import Unavailable
+from model_peers import Unavailable, wgk_device
 
 PROMPT = 512
 REPLY = 128
@@ -52,7 +52,7 @@ def rates(generate: Generate, vocabulary: int) -> Figures:
     }
 
 
-def wgk_figures(folder: Path, shape: Shape, is_int4: bool) -> Figures:
+def wgk_figures(folder: Path, shape: Shape, is_int4: bool, *, is_small: bool = False) -> Figures:
     import wgk
 
     def cold_start() -> float:
@@ -68,10 +68,13 @@ def wgk_figures(folder: Path, shape: Shape, is_int4: bool) -> Figures:
             process.communicate()
         return seconds
 
-    model = wgk.LanguageModel(folder, "int4" if is_int4 else None, DEPTH + 2 * REPLY)
+    weights = "int4" if is_int4 else None
+    model = wgk.LanguageModel(folder, weights, DEPTH + 2 * REPLY, device=wgk_device(is_small))
     figures = rates(
         lambda prompt, count: model.generate(prompt, max_tokens=count), shape.vocab_size
     )
+    if is_small:
+        return figures
     return figures | {"coldSeconds": statistics.median(cold_start() for _ in range(3))}
 
 
@@ -192,6 +195,7 @@ def genai(folder: Path, shape: Shape, is_int4: bool) -> Figures:
 
 PEERS: dict[str, Callable[[Path, Shape, bool], Figures]] = {
     "wgk": wgk_figures,
+    "wgk-small": functools.partial(wgk_figures, is_small=True),
     "llama.cpp": functools.partial(llama_cpp, tensor_cores=True),
     "llama.cpp-no-tensor-cores": functools.partial(llama_cpp, tensor_cores=False),
     "genai": genai,

@@ -23,18 +23,27 @@ class Unavailable(Exception):
 
 
 @functools.cache
-def _wgk_session(path: Path) -> Any:
+def wgk_device(is_small: bool) -> Any:
+    """A small one has the workgroups that WebGPU guarantees, and no subgroups."""
     import wgk
 
-    return wgk.onnx.InferenceSession(path)
+    limits = {"maxComputeInvocationsPerWorkgroup": 256, "maxComputeWorkgroupStorageSize": 16384}
+    return wgk.Device(limits=limits, without=["subgroups"]) if is_small else wgk.default_device()
 
 
-def wgk_model(workload: Workload, sample: Inputs) -> Peer:
+@functools.cache
+def _wgk_session(path: Path, is_small: bool) -> Any:
     import wgk
 
-    session = _wgk_session(workload.path)
+    return wgk.onnx.InferenceSession(path, device=wgk_device(is_small))
+
+
+def wgk_model(workload: Workload, sample: Inputs, *, is_small: bool = False) -> Peer:
+    import wgk
+
+    session = _wgk_session(workload.path, is_small)
     first = [session.get_outputs()[0].name]
-    about = f"wgk {wgk.__version__} on {wgk.default_device().info.name}"
+    about = f"wgk {wgk.__version__} on {wgk_device(is_small).info.name}"
     return lambda inputs: session.run(first, inputs)[0], about
 
 
@@ -143,6 +152,7 @@ PEERS: dict[str, Callable[[Workload, Inputs], Peer]] = {
     "pytorch": functools.partial(pytorch, as_graph=False),
     "pytorch-graph": functools.partial(pytorch, as_graph=True),
     "wgk": wgk_model,
+    "wgk-small": functools.partial(wgk_model, is_small=True),
     "ort": functools.partial(onnx_runtime, capture=False),
     "ort-capture": functools.partial(onnx_runtime, capture=True),
 }

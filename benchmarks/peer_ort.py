@@ -10,6 +10,7 @@ import onnx
 import onnxruntime as ort
 
 from program import Json
+from suites import PORTS
 from workload import Array, Workload
 
 PROVIDER = "WebGpuExecutionProvider"
@@ -17,7 +18,7 @@ LEAST_RUNS = 2  # The first may be slowed by compilation.
 MOST_RUNS = 5
 # No further run starts after this long. Some cases take seconds a run.
 PATIENCE_SECONDS = 1.5
-OPSET = 18
+OPSET = 20
 IR_VERSION = 9
 
 
@@ -32,10 +33,10 @@ def model_of(workload: Workload) -> bytes:
     attributes = workload.parameters
     constants = [
         onnx.numpy_helper.from_array(np.array(attributes.pop(name), np.int64).reshape(-1), name)
-        for name in ("axes", "k")
+        for name in ("axes", "k", "pads")
         if name in attributes
     ]
-    ports = [name for name in ("x", "scale", "b") if name in workload.shapes]
+    ports = PORTS.get(workload.operator, ["x"])
     element = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(workload.dtype))
     node = onnx.helper.make_node(
         workload.operator, ports + [it.name for it in constants], workload.outputs, **attributes

@@ -29,10 +29,13 @@ def describe() -> Json:
 def eager(workload: Workload) -> Function:
     axes = workload.axes
     axis = axes[0]
-    shape = workload.shapes["x"][axis:]
+    shape = workload.shape[axis:]
     given = workload.parameters
     k, epsilon = given.get("k"), given.get("epsilon")
     largest, ordered = bool(given.get("largest")), bool(given.get("sorted"))
+    pads = given.get("pads", [])
+    # PyTorch lists both ends of the last axis first, and reflects only the last two.
+    ends = [end for back in (1, 2) for end in pads[len(pads) // 2 - back :: len(pads) // 2 or 1]]
     functions: dict[str, Function] = {
         "Softmax": lambda x: (torch.softmax(x, axis),),
         "LayerNormalization": lambda x, scale, b=None: (
@@ -42,6 +45,15 @@ def eager(workload: Workload) -> Function:
         "ReduceSumSquare": lambda x: (torch.linalg.vector_norm(x, dim=axes, keepdim=True),),
         "ArgMin": lambda x: (torch.argmin(x, axis, keepdim=True),),
         "TopK": lambda x: tuple(torch.topk(x, k, axis, largest, ordered)),
+        "Gelu": lambda x: (torch.nn.functional.gelu(x),),
+        "Sigmoid": lambda x: (torch.sigmoid(x),),
+        "Add": lambda a, b: (a + b,),
+        "Mul": lambda a, b: (a * b,),
+        "Transpose": lambda x: (x.permute(given["perm"]).contiguous(),),
+        "Concat": lambda a, b: (torch.cat([a, b], axis),),
+        "Pad": lambda data: (torch.nn.functional.pad(data, ends, given["mode"]),),
+        # cuBLAS, which PyTorch by default keeps from rounding float32 to TF32.
+        "MatMul": lambda a, b: (a @ b,),
     }
     return functions[workload.operator]
 

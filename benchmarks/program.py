@@ -14,7 +14,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-OPERATORS = ("Softmax", "LayerNormalization", "ReduceSumSquare", "ArgMin", "TopK")
+CORE_OPERATORS = ("Softmax", "LayerNormalization", "ReduceSumSquare", "ArgMin", "TopK")
 RESULTS_FORMAT = 1
 STARTED = time.monotonic()
 
@@ -53,7 +53,7 @@ class Program:
         """The report of `wgk bench`, with a record for each case even if it ends early."""
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder, "bench.json")
-            file.write_text(json.dumps({"op": f"ai.onnx.{operator}", "cases": cases}))
+            file.write_text(json.dumps({"cases": cases}))
             text, failure = self.run("bench", operator, "--cases", file, *options)
         if failure:
             log(failure)
@@ -79,7 +79,7 @@ def option_parser(description: str | None, output: str) -> argparse.ArgumentPars
         metavar="PROGRAM",
         help="the wgk program (the checkout's)",
     )
-    parser.add_argument("--operators", nargs="+", choices=OPERATORS, default=OPERATORS)
+    parser.add_argument("--operators", nargs="+", metavar="NAME", help="time only these")
     return parser
 
 

@@ -16,6 +16,7 @@ NAMES = {
 }
 COLOURS = {"wgk": "#0072b2", "pytorch": "#e69f00", "ort": "#999999"}
 PEERS = ("pytorch", "compile", "ort")
+SHOWN_PARAMETERS = ("axis", "axes", "k", "perm", "mode")
 
 
 def time_of(case: Json, who: str) -> float:
@@ -56,10 +57,12 @@ def time_text(case: Json, who: str) -> str:
 
 def case_row(case: Json) -> list[str]:
     given = case["parameters"]
-    call = ", ".join(f"{name} {given[name]}" for name in ("axis", "axes", "k") if name in given)
+    call = [f"{name} {given[name]}" for name in SHOWN_PARAMETERS if name in given]
+    if case["operator"] != "LayerNormalization":
+        call += [shape_text({"shape": shape}) for shape in case["operands"]]
     return [
         case["name"],
-        f"{shape_text(case)}, {call}",
+        ", ".join([shape_text(case), *call]),
         *(time_text(case, who) for who in NAMES),
         mean_text(over_floor([case], "wgk"), [case]),
         case.get("wgk", {}).get("variant", ""),

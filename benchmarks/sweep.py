@@ -3,10 +3,12 @@
 import math
 import sys
 
-from program import RESULTS_FORMAT, Json, log, option_parser, save
+from program import CORE_OPERATORS, RESULTS_FORMAT, Json, log, option_parser, save
+from suites import FLOAT_BYTES, along
 
-FLOAT_BYTES = {"float32": 4, "float16": 2}
-TOP_K = 8
+OPERATORS = (*CORE_OPERATORS, "Add", "Transpose", "Concat", "MatMul")
+# LayerNormalization's statistics run to the last axis, so any other axis is a longer row.
+LAST_AXIS_ONLY = ("LayerNormalization", "MatMul")
 SCALING_ROWS = 64
 SCALING_FACTOR = 10
 
@@ -26,32 +28,19 @@ def shape_of(position: str, length: int, elements: int) -> tuple[list[int], int]
     return ([length, others], 0) if position == "first" else ([others, length], 1)
 
 
-def case_of(operator: str, name: str, shape: list[int], axis: int, dtype: str) -> Json:
-    shapes = {"x": shape}
-    if operator == "LayerNormalization":
-        shapes |= {"scale": shape[axis:], "b": shape[axis:]}
-    return {
-        "name": name,
-        "inputs": {port: {"shape": it, "dtype": dtype} for port, it in shapes.items()},
-        "attrs": {"axes": [axis]} if operator == "ReduceSumSquare" else {"axis": axis},
-        "args": {"k": min(TOP_K, shape[axis])} if operator == "TopK" else {},
-    }
-
-
 def points_of(operator: str, elements: int, dtype: str) -> list[tuple[Json, Json]]:
     """Each point's labels and its case. Larger inputs come first, and serve the smaller too."""
     points = []
-    # LayerNormalization's statistics run to the last axis, so any other axis is a longer row.
-    positions = ["last"] if operator == "LayerNormalization" else ["last", "middle", "first"]
+    positions = ["last"] if operator in LAST_AXIS_ONLY else ["last", "middle", "first"]
     for position in positions:
         for length in reversed(lengths(min(elements // 4, 1 << 24))):
             shape, axis = shape_of(position, length, elements)
-            case = case_of(operator, f"{position}-{length}", shape, axis, dtype)
+            case = along(operator, f"{position}-{length}", dtype, shape, axis)
             points.append(({"position": position, "length": length, "shape": shape}, case))
     for factor in (1, SCALING_FACTOR):
         shape = [SCALING_ROWS, factor * elements // 2 // SCALING_ROWS]
         labels = {"inputBytes": math.prod(shape) * FLOAT_BYTES[dtype], "shape": shape}
-        points.append((labels, case_of(operator, f"scaling-{factor}", shape, 1, dtype)))
+        points.append((labels, along(operator, f"scaling-{factor}", dtype, shape, 1)))
     return points
 
 
@@ -63,6 +52,8 @@ def main() -> int:
     options = parser.parse_args()
     if options.mebibytes < 1:
         parser.error("--mebibytes must be at least 1")
+    if not set(options.operators or ()) <= set(OPERATORS):
+        parser.error(f"--operators takes {', '.join(OPERATORS)}")
 
     results: Json = {
         "resultsFormat": RESULTS_FORMAT,
@@ -76,7 +67,7 @@ def main() -> int:
     save(results, options.output)
     elements = (options.mebibytes << 20) // FLOAT_BYTES[options.dtype]
     method = ["--batch-ms", "2"] + ([] if options.check else ["--no-check"])
-    for operator in options.operators:
+    for operator in options.operators or OPERATORS:
         points = points_of(operator, elements, options.dtype)
         log(f"{operator}: {len(points)} cases")
         report = options.wgk.bench(operator, [case for _, case in points], method)

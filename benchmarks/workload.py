@@ -1,6 +1,5 @@
 """One case as the peers see it: its inputs, and whether a peer's outputs are wgk's."""
 
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from program import Json, Program
+from program import CORE_OPERATORS, Json, Program
 
 Array = NDArray[Any]
 
@@ -19,6 +18,9 @@ ONNX_DEFAULTS: dict[str, Json] = {
     "ReduceSumSquare": {"axes": [], "keepdims": 1},
     "ArgMin": {"axis": 0, "keepdims": 1},
     "TopK": {"axis": -1, "largest": 1, "sorted": 1},
+}
+OUTPUTS = {"TopK": ["values", "indices"], "Pad": ["output"]} | {
+    operator: ["c"] for operator in ("Add", "Mul", "Concat")
 }
 SAMPLE_ELEMENTS = 1 << 20
 # As a share of the largest output. This tells another operator from another order of rounding.
@@ -37,7 +39,16 @@ class Workload:
 
     @property
     def dtype(self) -> str:
-        return str(self.case["inputs"]["x"].get("dtype", "float32"))
+        return str(next(iter(self.case["inputs"].values())).get("dtype", "float32"))
+
+    @property
+    def shape(self) -> list[int]:
+        return next(iter(self.shapes.values()))
+
+    @property
+    def has_lines(self) -> bool:
+        """Whether a sample of x's lines gives a sample of the outputs."""
+        return self.operator in CORE_OPERATORS
 
     @property
     def shapes(self) -> dict[str, list[int]]:
@@ -46,19 +57,19 @@ class Workload:
     @property
     def parameters(self) -> Json:
         stated = self.case.get("attrs", {}) | self.case.get("args", {})
-        return {**ONNX_DEFAULTS[self.operator], **stated}
+        return {**ONNX_DEFAULTS.get(self.operator, {}), **stated}
 
     @property
     def outputs(self) -> list[str]:
-        return ["values", "indices"] if self.operator == "TopK" else ["y"]
+        return OUTPUTS.get(self.operator, ["y"])
 
     @property
     def axes(self) -> list[int]:
         """Those that the operator works along."""
-        rank = len(self.shapes["x"])
+        rank = len(self.shape)
         if "axes" in self.parameters:
             return [axis % rank for axis in self.parameters["axes"] or range(rank)]
-        axis = self.parameters["axis"] % rank
+        axis = self.parameters.get("axis", -1) % rank
         return list(range(axis, rank)) if self.operator == "LayerNormalization" else [axis]
 
     def inputs(self) -> dict[str, Array]:
@@ -72,12 +83,17 @@ class Workload:
 
     def with_rank(self, array: Array) -> Array:
         """An output as it would be with `keepdims`."""
-        missing = self.axes if array.ndim < len(self.shapes["x"]) else []
+        missing = self.axes if self.has_lines and array.ndim < len(self.shape) else []
         return np.expand_dims(array, tuple(missing))
 
     def sample(self, array: Array) -> Array:
-        """Evenly spaced whole lines of x or of an output, the first and last among them."""
-        shape = self.shapes["x"]
+        """Evenly spaced whole lines, or else elements, the first and last among them."""
+        if not self.has_lines:
+            places = np.linspace(
+                0, array.size - 1, min(array.size, SAMPLE_ELEMENTS), dtype=np.int64
+            )
+            return array.take(places)
+        shape = self.shape
         kept = [axis for axis in range(len(shape)) if axis not in self.axes]
         array = self.with_rank(array)
         if not kept:
@@ -91,13 +107,20 @@ class Workload:
 
     def save_answers(self, wgk: Program) -> None:
         """Runs wgk on a sample of the inputs, and keeps its outputs for `difference`."""
-        words = [f"{name}={json.dumps(value)}" for name, value in self.parameters.items()]
+        words = [f"{name}={value}" for name, value in self.parameters.items()]
         for name, array in self.inputs().items():
-            np.save(self.file(name), self.sample(array) if name == "x" else array)
+            np.save(
+                self.file(name), self.sample(array) if self.has_lines and name == "x" else array
+            )
             words.append(f"{name}={self.file(name)}")
         for name in self.outputs:
             words += ["-o", f"{name}={self.file(name)}"]
         wgk.call("run", self.operator, *words)
+        if not self.has_lines:
+            for name in self.shapes:
+                self.file(name).unlink()
+            for name in self.outputs:
+                np.save(self.file(name), self.sample(np.load(self.file(name))))
 
     def difference(self, name: str, got: Array) -> float:
         """The largest difference from wgk's output, over the largest magnitude of that."""

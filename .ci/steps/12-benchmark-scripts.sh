@@ -1,4 +1,4 @@
-# The types of the benchmark scripts, and the tests of their checks. Timing needs a GPU.
+# The types of the benchmark scripts, and their tests. Figures need a GPU.
 use_python_tools
 cd benchmarks || exit
 mypy

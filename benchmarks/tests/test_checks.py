@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import suites
 import sweep
 from program import Program
 from worker import Worker
@@ -11,7 +12,7 @@ from workload import Workload
 
 
 def workload_with(scratch, operator, shape, **answers):
-    workload = Workload(operator, sweep.case_of(operator, "a", shape, 1, "float32"), scratch)
+    workload = Workload(operator, suites.along(operator, "a", "float32", shape, 1), scratch)
     for name, array in answers.items():
         np.save(workload.file(name), array)
     return workload
@@ -48,6 +49,23 @@ def test_without_an_answer_nothing_is_called_the_same(tmp_path: Path):
 def test_a_sample_keeps_the_first_and_last_lines_whole(tmp_path: Path):
     x = np.arange(3 << 20).reshape(3, -1)
     assert np.array_equal(workload_with(tmp_path, "Softmax", list(x.shape)).sample(x), x[[0, 2]])
+
+
+def test_an_output_without_lines_is_compared_at_both_ends(tmp_path: Path):
+    y = np.ones((3 << 20, 1), np.float32)
+    workload = workload_with(tmp_path, "Transpose", [1, 3 << 20])
+    np.save(workload.file("y"), workload.sample(y))
+    assert verdict(workload, y) == "same"
+    y[-1] = 2
+    assert verdict(workload, y) == "differs"
+
+
+def test_the_other_shapes_are_152_that_differ_and_mostly_small():
+    cases = list(suites.others(None))
+    calls = {repr((operator, case | {"name": ""})) for operator, case in cases}
+    sizes = [np.prod(case["inputs"]["x"]["shape"]) for _, case in cases]
+    assert len(calls) == 152
+    assert np.median(sizes) < 1 << 20
 
 
 def test_a_worker_outlives_an_error_a_crash_and_a_hang():
