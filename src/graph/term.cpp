@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "graph/host.hpp"
+#include "graph/rules.hpp"
 
 namespace wgk::graph {
 namespace {
@@ -11,7 +12,9 @@ namespace {
 /// Where these axes are after a transpose, from the first to the last.
 Ints places_in(const Ints& order, Ints axes) {
   const Ints places = inverse(order);
-  std::ranges::for_each(axes, [&](std::int64_t& axis) { axis = places[axis]; });
+  for (std::int64_t& axis : axes) {
+    axis = places[checked_axis(axis, order.size())];
+  }
   std::ranges::sort(axes);
   return axes;
 }

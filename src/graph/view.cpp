@@ -123,6 +123,10 @@ void collapse(std::span<View> views) {
 }
 
 Ints counting(std::size_t count) {
+  constexpr std::size_t max_positions = std::size_t{1} << 24U;
+  if (count > max_positions) {
+    fail(ErrorCode::limit_exceeded, "{} positions are over the limit of {}", count, max_positions);
+  }
   Ints numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;

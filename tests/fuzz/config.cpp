@@ -1,5 +1,5 @@
 // A language model's config.json and, after a form feed, its generation_config.json.
-#define DOCTEST_CONFIG_DISABLE
+#define DOCTEST_CONFIG_IMPLEMENT  // The helpers that write the weights refer to it.
 #include <fstream>
 
 #include "decoder/decoder.hpp"

@@ -36,6 +36,15 @@ TEST_CASE("a bad input is refused by its cause") {
         Contains("another device"));
 }
 
+TEST_CASE("a declared length is refused before its positions fill the host's memory") {
+  Net net;
+  const std::string keys = net.input("k", {1, 1, 2, 4});
+  const std::string queries = net.input("q", {1, 1, std::int64_t{1} << 40U, 4});
+  const ModelFile file = net.file({net("Attention", {queries, keys, keys}, {{"is_causal", 1}})});
+  CHECK(failure(ErrorCode::limit_exceeded, [&] { (void)Model(shared_device(), file); }) ==
+        Contains("positions are over the limit"));
+}
+
 TEST_CASE("an index out of range fails that run, and all that follows from it") {
   const Device& gpu = shared_device();
   const Model model(gpu, lookup());

@@ -62,6 +62,14 @@ def test_embeddings(node, outputs):
     compare(ms(node, outputs), inputs, weights, outputs)
 
 
+def test_a_mask_of_embeddings_needs_two_axes():
+    weights = {"w": noise(5, 8), "g": noise(8)}
+    inputs = {"i": np.int32([[4, 0, 1]]), "m": np.int32([1, 1, 0])}
+    model = model_of(ms('EmbedLayerNormalization(i, "", w, w, "", g, g, m)'), inputs, weights)
+    with pytest.raises(wgk.Error, match="axis 1"):
+        wgk.Model(model, device())
+
+
 @pytest.mark.parametrize(
     ("mask", "rest", "attributes"),
     [
