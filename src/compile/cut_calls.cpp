@@ -6,6 +6,7 @@
 
 #include "compile/cut.hpp"
 #include "compile/expression.hpp"
+#include "graph/codes.hpp"
 #include "graph/host.hpp"
 #include "graph/rules.hpp"
 
@@ -243,6 +244,16 @@ Refs long_normalisation(Builder& builder, const Op& op, const Ints& axes, double
   return results;
 }
 
+// The two ends of the range give the scale and zero point that all of x would. NaN is passed over.
+Refs long_quantisation(Builder& builder, const Op& op) {
+  const Term x = Term(builder, op.inputs[0]).reshaped({op.inputs[0].view.count()});
+  const Term numbers = x.where(x("Equal", x), 0.0);
+  const Ref ends =
+      builder.concat({numbers.reduced("ReduceMin", {0}), numbers.reduced("ReduceMax", {0})}, 0);
+  const Refs made = builder.call(op.package, {ends}, {});
+  return {graph::rounded_codes(x / made[1], made[2]), made[1], made[2]};
+}
+
 // Its axes are [outer, indices, rows, inner]. Each piece of the rows gives those that it has.
 Ref cut_gather(Builder& builder, const Op& op, std::int64_t axis) {
   const Shape& shape = op.inputs[0].shape();
@@ -313,6 +324,9 @@ Refs cut_call(Builder& builder, const Op& op) {
   if (name == "Gather" || name == "Concat") {
     const Ref all = (name == "Gather" ? cut_gather : cut_concat)(builder, op, axis_of(settings, x));
     return all ? Refs{all} : Refs();
+  }
+  if (name == "DynamicQuantizeLinear" && exceeds_binding(builder, {x.view, x.dtype()})) {
+    return long_quantisation(builder, op);
   }
   const std::optional<Ints> axes = line_axes(op, settings);
   if (!axes) {

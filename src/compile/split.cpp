@@ -46,22 +46,12 @@ Ints by_stride(const Ints& strides) {
   return order;
 }
 
-/// The first element that a view reaches, and the one after its last.
-std::pair<std::int64_t, std::int64_t> span_of(const View& view) {
-  std::pair span(view.offset, view.offset + 1);
-  for (std::size_t axis = 0; axis < view.shape.size(); ++axis) {
-    (view.strides[axis] < 0 ? span.first : span.second) +=
-        view.strides[axis] * (view.shape[axis] - 1);
-  }
-  return span;
-}
-
 /// Elements that lie too far apart for one binding, brought together in the order that they lie in.
 Ref compacted(Builder& builder, Ref x) {
   const Shape shape = x.shape();
   const Ints order = by_stride(x.view.strides);
   x = builder.transpose(unbroadcast(x), order);
-  const auto [low, high] = span_of(x.view.sliced(0, 0, 1));
+  const auto [low, high] = x.view.sliced(0, 0, 1).span();
   const std::int64_t most = (piece_elements(builder) - high + low) / std::abs(x.view.strides[0]);
   Refs parts;
   for (const auto [first, length] : cut_evenly(0, x.shape()[0], most).pieces) {
@@ -76,7 +66,7 @@ Ref within_binding(Builder& builder, Ref x, bool& is_settled) {
   if (x.op->is_score || !exceeds_binding(builder, {View::dense({count}), x.dtype()})) {
     return x;
   }
-  auto [low, high] = span_of(x.view);
+  auto [low, high] = x.view.span();
   // A join that is read only part by part is never stored.
   for (std::int64_t first = 0;
        const Ref& part : x.op->kind == Op::Kind::join ? x.op->inputs : std::span<const Ref>()) {

@@ -12,14 +12,14 @@ namespace {
 // A smaller weight takes too little room to be worth a dispatch at every run.
 constexpr std::int64_t least_packed_codes = 4096;
 
-/// `words` stands for the weight under x.
-Ref as_uploaded(Builder& builder, const Ref& x, ConstantPtr words) {
+/// `words` stands for the weight under x. `first` tells it from other stretches of that shape.
+Ref as_uploaded(Builder& builder, const Ref& x, ConstantPtr words, Value first = 0) {
   return builder.add({.kind = Op::Kind::constant,
                       .results = {words->type},
                       .is_fixed = true,
                       .initializer = x.op->initializer,
                       .constant = std::move(words),
-                      .attributes = {{"first", 0}}});
+                      .attributes = {{"first", std::move(first)}}});
 }
 
 /// The integers in each word, along a new last axis.
@@ -48,9 +48,11 @@ bool is_packable(const Ref& x) {
          element_count(x.base().shape) >= least_packed_codes;
 }
 
-Ref words_under(Builder& builder, const Ref& x, const ConstantPtr& bytes) {
-  const TensorType type{DType::uint32, {(element_count(bytes->type.shape) + 3) / 4}};
-  return as_uploaded(builder, x, reinterpreted(bytes, 0, type));
+Ref words_under(Builder& builder, const Ref& x, const ConstantPtr& bytes, std::int64_t first,
+                std::optional<std::int64_t> end) {
+  const std::int64_t count = end.value_or(element_count(bytes->type.shape)) - first;
+  return as_uploaded(builder, x, reinterpreted(bytes, first, {DType::uint32, {(count + 3) / 4}}),
+                     bytes == x.op->constant ? Value(first) : Value("nibbles"));
 }
 
 Term narrowed(Builder& builder, const Ref& x) { return {builder, unbroadcast(x)}; }

@@ -17,8 +17,9 @@ struct Codes {
 bool is_byte(DType dtype);
 /// Whether it is a view of a large weight of bytes or nibbles, as the file holds it.
 bool is_packable(const Ref& x);
-/// The weight under x, whose `bytes` these are, four to a word.
-Ref words_under(Builder& builder, const Ref& x, const ConstantPtr& bytes);
+/// A stretch of the weight under x, whose `bytes` these are, four to a word.
+Ref words_under(Builder& builder, const Ref& x, const ConstantPtr& bytes, std::int64_t first = 0,
+                std::optional<std::int64_t> end = {});
 /// Without what a broadcast repeats.
 Term narrowed(Builder& builder, const Ref& x);
 /// With the shape of x.

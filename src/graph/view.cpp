@@ -41,6 +41,14 @@ bool View::steps_backwards() const {
   return std::ranges::any_of(strides, [](std::int64_t stride) { return stride < 0; });
 }
 
+std::pair<std::int64_t, std::int64_t> View::span() const {
+  std::pair ends(offset, offset + 1);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    (strides[axis] < 0 ? ends.first : ends.second) += strides[axis] * (shape[axis] - 1);
+  }
+  return ends;
+}
+
 View View::permuted(const Ints& order) const {
   View result = *this;
   for (std::size_t axis = 0; axis < order.size(); ++axis) {

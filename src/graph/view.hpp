@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "wgk/types.hpp"
@@ -27,6 +28,8 @@ struct View {
   [[nodiscard]] bool steps_backwards() const;
   /// Not counting those that a broadcast repeats.
   [[nodiscard]] std::int64_t distinct_count() const;
+  /// The first element that it reaches, and the one after its last.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> span() const;
 
   /// `order` is a permutation.
   [[nodiscard]] View permuted(const Ints& order) const;

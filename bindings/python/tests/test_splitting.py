@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from devices import device
-from test_quantised import F32, codes, compare, model_of, noise, random, run
+from test_quantised import F32, I8, U8, codes, compare, model_of, noise, random, run, scales
 
 import wgk
 
@@ -199,6 +199,55 @@ IMAGES = {"x": noise(9, 3, 31, 29)}
 )
 def test_models(nodes, inputs, weights, fuse):
     compare(nodes, inputs, weights, on="narrow", fuse=fuse)
+
+
+@pytest.mark.parametrize("is_weight", [True, False])
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ((3, 301, 37), (37, 41)),
+        ((2, 99), (99, 1501)),
+        ((301, 3), (3, 203)),
+        ((2, LONG), (LONG, 2)),
+        ((3, 1, 70, 99), (2, 99, 101)),
+        ((5001, 1), (1, 2)),
+        ((1, 2), (2, LONG)),
+    ],
+    ids=str,
+)
+def test_integer_products(a, b, is_weight):
+    a, b, p, q = codes(U8, *a), codes(I8, *b), codes(U8, *a[:-1], 1), codes(I8, b[-1])
+    given = {"a": a, "p": p}, {"q": q}
+    given[is_weight]["t"] = np.ascontiguousarray(b.swapaxes(-1, -2))
+    given[is_weight]["b"] = b
+    order = [*range(b.ndim - 2), b.ndim - 1, b.ndim - 2]
+    nodes = f"""y = MatMulInteger(a, b, p, q)
+        c = Transpose <perm = {order}> (t) z = MatMulInteger(a, c, p, q)"""
+    got = run(model_of(nodes, *given, "y, z"), given[0], "narrow")
+    agree(got, [(a.astype(I32) - p) @ (b.astype(I32) - q)] * 2)
+
+
+QUANTISED_CONV = """c = QuantizeLinear(x, s, z) d = DequantizeLinear(c, s, z)
+    v = DequantizeLinear(w, s) y = Conv(d, v)"""
+
+
+@pytest.mark.parametrize(
+    ("nodes", "x", "w"),
+    [
+        ("y = com.microsoft.DynamicQuantizeMatMul(x, w, s)", (3, 201, 70), (70, 99)),
+        ("c, t, p = DynamicQuantizeLinear(x) y = ConvInteger(c, w, p)", (7, 16, 19, 17), None),
+        (QUANTISED_CONV, (7, 16, 19, 17), None),
+        (QUANTISED_CONV, (1, 16, 59, 37), None),
+    ],
+)
+def test_quantised_models(nodes, x, w):
+    weights = {"w": codes(I8, *w or (20, 16, 3, 3)), "s": scales(), "z": U8(120)}
+    compare(nodes, {"x": noise(*x)}, weights, on="narrow")
+
+
+@pytest.mark.parametrize("odd", [0, np.nan, 90])
+def test_dynamic_quantisation(odd):
+    check("DynamicQuantizeLinear", np.append(noise(LONG), F32(odd)), exactly=True)
 
 
 @pytest.mark.parametrize("index", [1500, -1501])
