@@ -2,7 +2,6 @@
 
 #include "api/internal.hpp"
 #include "compile/schedule.hpp"
-#include "plan/profile.hpp"
 #include "runtime/loaded_model.hpp"
 #include "runtime/tensors.hpp"
 
@@ -24,15 +23,12 @@ void check_inputs(const ModelFile& file, const HostTensors& inputs) {
 }
 
 compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
-                              const DeviceInfo& device, const std::string& profile) {
+                              const DeviceInfo& device, const Chooser& chooser) {
   const runtime::LoadedModel& model = *runtime::Access::state(file);
-  const plan::Profile tuned =
-      profile.empty() ? plan::Profile(device) : plan::Profile::read(profile, device);
   Parallel serial;
-  const auto plan = [&](const PackagePtr& package, const plan::Request& request) {
-    const plan::Planner planner(package, device);
-    tuned.check(*package);
-    return std::pair(planner, tuned.apply(planner, request).value_or(request));
+  const auto plan = [&](const PackagePtr& package, plan::Request request) {
+    return std::pair(plan::Planner(package, device),
+                     plan::chosen(chooser, *package, std::move(request)));
   };
   return compile::schedule(
       graph::specialise(model.graph, model.packages, first_stage(model, inputs), model.fuses,

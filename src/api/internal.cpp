@@ -28,6 +28,7 @@ const plan::Plan& plan_of(const PreparedCall& call) { return *Access::state(call
 void set_chooser(const Device& device, Chooser chooser) {
   const Locked locked(*Access::context(device));
   locked->chooser = std::move(chooser);
+  ++locked->choosers_set;
   locked->programs.clear();
 }
 

@@ -36,13 +36,16 @@ using plan::Choice;
 using plan::Chooser;
 /// Asked, under the device's lock, once for each new request that forces no variant.
 void set_chooser(const Device& device, Chooser chooser);
+/// As `Device::use_profile` sets it, and throws.
+Chooser profile_chooser(const std::filesystem::path& file, const DeviceInfo& device,
+                        Device::StaleHandler on_stale = {});
 
 using HostTensors = std::map<std::string, HostTensor>;
 /// Throws what a run would, for inputs of the wrong names, types or shapes.
 void check_inputs(const ModelFile& file, const HostTensors& inputs);
-/// What a run would do, until it first reads a value back. `profile` is a file, or empty.
+/// What a run would do, until it first reads a value back.
 compile::Schedule schedule_of(const ModelFile& file, const HostTensors& inputs,
-                              const DeviceInfo& device, const std::string& profile);
+                              const DeviceInfo& device, const Chooser& chooser = {});
 /// A greedy step of so many tokens after so many, to be timed. It spoils the model's cache.
 PreparedCall prepare_step(const LanguageModel& model, std::int64_t tokens, std::int64_t past);
 /// With those that clear scratch.

@@ -39,9 +39,14 @@ void print_stale(std::string_view message) {
 
 }  // namespace
 
+api::Chooser api::profile_chooser(const std::filesystem::path& file, const DeviceInfo& device,
+                                  Device::StaleHandler on_stale) {
+  return ProfileChooser{plan::Profile::read(file, device), device,
+                        on_stale ? std::move(on_stale) : print_stale};
+}
+
 void Device::use_profile(const std::filesystem::path& file, StaleHandler on_stale) const {
-  api::set_chooser(*this, ProfileChooser{plan::Profile::read(file, info()), info(),
-                                         on_stale ? std::move(on_stale) : print_stale});
+  api::set_chooser(*this, api::profile_chooser(file, info(), std::move(on_stale)));
 }
 
 }  // namespace wgk

@@ -224,4 +224,14 @@ const package::Package& Planner::package() const { return *target_->package; }
 
 const DeviceInfo& Planner::device() const { return target_->device; }
 
+Request chosen(const Chooser& chooser, const package::Package& package, Request request) {
+  if (chooser && request.variant.empty()) {
+    if (std::optional<Choice> choice = chooser(package, request)) {
+      request.variant = std::move(choice->variant);
+      request.tunables.merge(choice->tunables);
+    }
+  }
+  return request;
+}
+
 }  // namespace wgk::plan

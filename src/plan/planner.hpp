@@ -32,6 +32,8 @@ struct Choice {
   Values tunables;
 };
 using Chooser = std::function<std::optional<Choice>(const package::Package&, const Request&)>;
+/// With the choice of the chooser, if there is one and the request forces no variant.
+Request chosen(const Chooser& chooser, const package::Package& package, Request request);
 
 struct Target;
 

@@ -76,6 +76,7 @@ struct Context {
   /// By the address of a package, which the entry keeps alive.
   LruCache<std::shared_ptr<Programs>> loaded;
   plan::Chooser chooser;
+  std::size_t choosers_set = 0;  ///< A model's recordings serve only the chooser that made them.
   /// Set where an allocation would succeed and then end the process, as on a software adapter.
   std::uint64_t memory_bytes = UINT64_MAX;
   std::unique_ptr<Parallel> parallel = std::make_unique<Parallel>();

@@ -11,8 +11,9 @@ namespace {
 
 constexpr std::size_t least_split_dispatches = 24;
 
-std::string key_of(const graph::Stage& stage) {
+std::string key_of(const graph::Stage& stage, std::size_t chooser) {
   plan::KeyWriter key;
+  key.add(chooser);
   key.add(stage.node);
   key.add(stage.sequences);
   key.add(stage.tensors.size());
@@ -98,7 +99,7 @@ graph::Part ModelState::specialised(const graph::Stage& stage) const {
 
 Task<ModelState::RecordingPtr> ModelState::recording_for(const graph::Stage& stage,
                                                          UploadProgress progress) {
-  std::string key = key_of(stage);
+  std::string key = key_of(stage, context_->choosers_set);
   if (const RecordingPtr* known = recordings_.find(key)) {
     co_return *known;
   }

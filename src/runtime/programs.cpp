@@ -186,13 +186,7 @@ plan::Plan Programs::plan_or_split(const plan::Request& request,
 }
 
 plan::Request Programs::tuned(const Context& context, plan::Request request) const {
-  if (context.chooser && request.variant.empty()) {
-    if (std::optional<plan::Choice> choice = context.chooser(*package_, request)) {
-      request.variant = std::move(choice->variant);
-      request.tunables.merge(choice->tunables);
-    }
-  }
-  return request;
+  return plan::chosen(context.chooser, *package_, std::move(request));
 }
 
 }  // namespace wgk::runtime

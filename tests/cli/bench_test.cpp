@@ -75,6 +75,13 @@ TEST_CASE("a profile from tune is followed, until its package changes") {
   CHECK(stale.out == Contains("Variant: slow, the package's choice"));
 }
 
+TEST_CASE("tune does not take another order of summation for a wrong result") {
+  const Outcome outcome = Workspace().wgk(
+      "tune MatMul a=random:float32:16x256 b=random:float32:256x128 --batch-ms 0.1");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err != Contains("left out"));
+}
+
 TEST_CASE("runs of tune that share a profile keep each other's entries") {
   const Workspace here;
   std::vector<std::future<int>> runs;

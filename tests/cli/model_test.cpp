@@ -92,4 +92,14 @@ TEST_CASE_FIXTURE(ModelWorkspace, "explain and bench count a model's dispatches"
   CHECK(timed["wallSeconds"] > timed["gpuSeconds"]);
 }
 
+TEST_CASE_FIXTURE(ModelWorkspace, "a model runs untuned beside a profile that does not fit") {
+  write("p.json", "{}");
+  for (const std::string command : {"run", "explain", "bench"}) {
+    const Outcome outcome = wgk(command + " m.onnx i=[1] --profile p.json");
+    CHECK(outcome.status == 0);
+    CHECK(outcome.err == Contains("the profile is not applied"));
+  }
+  CHECK(refusal("run m.onnx i=[1] --profile q.json") == Contains("there is no profile"));
+}
+
 }  // namespace wgk::test

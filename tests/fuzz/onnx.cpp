@@ -17,5 +17,5 @@ void wgk::fuzz::consume(std::string_view input) {
       tensor.shape.push_back(dimension.size.value_or(free_length));
     }
   }
-  api::schedule_of(file, inputs, DeviceInfo::baseline(), "");
+  api::schedule_of(file, inputs, DeviceInfo::baseline());
 }

@@ -1,6 +1,7 @@
 #include <future>
 
 #include "../gpu/application.hpp"
+#include "api/internal.hpp"
 #include "net.hpp"
 
 namespace wgk::test {
@@ -214,6 +215,22 @@ TEST_CASE("one row of rotary angles serves a whole batch") {
                     net.file({net("RotaryEmbedding", {net.input("x", {-1, 1, 2, 2}), cos, sin})}));
   CHECK(only(model.run({{"x", gpu.upload(Floats{1, 2, 3, 4, 5, 6, 7, 8}, {2, 1, 2, 2})}})) ==
         Floats{1, 2, -4, 3, 5, 6, -8, 7});
+}
+
+TEST_CASE("a new profile is asked about shapes that the model has run already") {
+  const Device gpu = new_device();
+  Net net;
+  const Model model(gpu, net.file({net("Softmax", {net.input("x", {2})})}));
+  const Tensors inputs{{"x", gpu.upload(Floats{1, 1}, {2})}};
+  CHECK(only(model.run(inputs)) == Floats{0.5, 0.5});
+  int questions = 0;
+  api::set_chooser(gpu, [&](const package::Package&, const plan::Request&) {
+    ++questions;
+    return std::nullopt;
+  });
+  CHECK(only(model.run(inputs)) == Floats{0.5, 0.5});
+  CHECK(only(model.run(inputs)) == Floats{0.5, 0.5});
+  CHECK(questions == 1);
 }
 
 TEST_CASE("threads share a model from its first run on") {

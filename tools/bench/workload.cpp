@@ -122,7 +122,13 @@ void Workload::trust(const PreparedCall& call) {
     return;
   }
   for (const auto& [name, tensor] : results(call)) {
-    host_.expectation.outputs.try_emplace(name, testing::expect_about(tensor));
+    testing::Expected expected = testing::expect_about(tensor);
+    if (expected.approximate) {
+      // Variants sum in other orders. The median would be 0 after a Relu.
+      expected.tolerance.absolute +=
+          testing::cancellation_allowance(tensor.dtype) * testing::magnitude_at(expected, 0.75);
+    }
+    host_.expectation.outputs.try_emplace(name, std::move(expected));
   }
 }
 

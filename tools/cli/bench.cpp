@@ -4,6 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/jobs.hpp"
+#include "cli/setup.hpp"
 #include "cli/typed_call.hpp"
 #include "cli/words.hpp"
 
@@ -16,14 +17,14 @@ constexpr double default_batch_ms = 5;
 struct Method {
   api::Choice baseline;
   bench::TunableSpace space;
-  std::optional<plan::Profile> profile;
+  plan::Chooser profile;
 };
 
 /// A tunable with one value belongs to the baseline, and one with more is swept.
 Method method_for(const Options& options, const plan::Planner& planner,
                   const TunableLists& tunables) {
   Method method{.baseline = {.variant = options.variant},
-                .profile = read_profile(options, planner)};
+                .profile = profile_chooser(options, planner.device())};
   for (const std::string& name : tunable_names(planner.package().manifest())) {
     const auto found = tunables.find(name);
     if (found != tunables.end() && found->second.size() == 1) {
@@ -36,10 +37,10 @@ Method method_for(const Options& options, const plan::Planner& planner,
 }
 
 api::Choice baseline_for(const Method& method, const bench::Workload& workload) {
-  const auto tuned =
-      method.profile ? method.profile->apply(workload.planner(), workload.request(method.baseline))
-                     : std::nullopt;
-  return tuned ? api::Choice{tuned->variant, tuned->tunables} : method.baseline;
+  const plan::Request request = workload.request(method.baseline);
+  const plan::Request tuned = plan::chosen(method.profile, workload.planner().package(), request);
+  return tuned.variant != request.variant ? api::Choice{tuned.variant, tuned.tunables}
+                                          : method.baseline;
 }
 
 Measurement measure(const Options& options, const Method& method, bench::Rig& rig,

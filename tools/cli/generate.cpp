@@ -1,6 +1,7 @@
 #include <chrono>
 #include <functional>
 
+#include "api/internal.hpp"
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/setup.hpp"
@@ -35,9 +36,7 @@ LanguageModel open_language_model(const Options& options) {
       hub::fetch_language_model(options.op, std::bind_front(&Progress::show_bytes, &progress));
   progress.clear();
   const Device device(device_options(options));
-  if (!options.profile.empty()) {
-    device.use_profile(options.profile);
-  }
+  api::set_chooser(device, profile_chooser(options, device.info()));
   return {device,
           path,
           {.weights = options.weights.empty()     ? Weights::as_stored

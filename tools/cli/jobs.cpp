@@ -146,6 +146,9 @@ std::vector<OperatorJobs> model_jobs(const Options& options) {
       operators.push_back(std::move(op));
     }
   }
+  if (operators.empty()) {
+    fail(ErrorCode::invalid_argument, "none of the model's kernels has a tunableSpace");
+  }
   return operators;
 }
 

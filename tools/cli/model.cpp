@@ -124,7 +124,8 @@ Status run_model_command(const Options& options) {
 Status explain_model_command(const Options& options) {
   const ModelCall call(options.op, options.words, options);
   const DeviceInfo device = describe_device(options);
-  const Schedule schedule = api::schedule_of(call.file, call.inputs, device, options.profile);
+  const Schedule schedule =
+      api::schedule_of(call.file, call.inputs, device, profile_chooser(options, device));
   const Memory memory = memory_of(schedule);
   std::size_t dispatches = 0;
   Value::List steps;
@@ -188,7 +189,7 @@ Status bench_model_command(const Options& options) {
                                  device_title(model.device().info()), wall * 1e3);
   Rows rows;
   // One whose shapes depend on data has no one recording to time.
-  if (!api::schedule_of(call.file, call.inputs, model.device().info(), "").next) {
+  if (!api::schedule_of(call.file, call.inputs, model.device().info()).next) {
     const PreparedCall prepared = model.prepare(call.upload(model.device()));
     const double gpu =
         bench::time_call(prepared, options.batch_ms > 0 ? options.batch_ms / 1e3 : batch_seconds);

@@ -104,9 +104,7 @@ ModelCall::ModelCall(const std::string& its_name, const std::vector<std::string>
 
 Model ModelCall::open(const Options& options) const {
   const Device device(device_options(options));
-  if (!options.profile.empty()) {
-    device.use_profile(options.profile);
-  }
+  api::set_chooser(device, profile_chooser(options, device.info()));
   return {device, file};
 }
 

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/internal.hpp"
 #include "cli/console.hpp"
+#include "cli/tensor_word.hpp"
 #include "cli/words.hpp"
 #include "core/device_json.hpp"
 #include "core/fail.hpp"
@@ -116,6 +118,25 @@ DeviceOptions device_options(const Options& options) {
 DeviceInfo describe_device(const Options& options) {
   return options.device_file.empty() ? Device(device_options(options)).info()
                                      : read_device(options.device_file);
+}
+
+plan::Chooser profile_chooser(const Options& options, const DeviceInfo& device) {
+  if (options.profile.empty()) {
+    return {};
+  }
+  if (!is_file(options.profile)) {
+    fail(ErrorCode::invalid_file, "there is no profile \"{}\"{}", options.profile,
+         path_suggestion(options.profile));
+  }
+  const auto report = [](std::string_view reason) {
+    note(fmt::format("the profile is not applied: {}", reason));
+  };
+  try {
+    return api::profile_chooser(options.profile, device, report);
+  } catch (const Error& error) {
+    report(error.what());
+    return {};
+  }
 }
 
 std::string device_title(const DeviceInfo& device) {

@@ -6,6 +6,7 @@
 
 #include "cli/options.hpp"
 #include "package/catalog.hpp"
+#include "plan/planner.hpp"
 #include "testing/cases.hpp"
 
 // What the common options stand for.
@@ -30,6 +31,8 @@ void warn_of_undefined_names(const package::Package& package);
 DeviceOptions device_options(const Options& options);
 /// `--device`, or else the device that the other options open.
 DeviceInfo describe_device(const Options& options);
+/// Of `--profile`, if it is given and fits. A stale or damaged one is reported.
+plan::Chooser profile_chooser(const Options& options, const DeviceInfo& device);
 /// "NVIDIA H100 (vulkan, 580.178)"
 std::string device_title(const DeviceInfo& device);
 

@@ -90,7 +90,7 @@ class TuneRun {
     report(job, tuning.better ? "improved" : "kept",
            fmt::format("{} ({} tried)", text, tuning.tried), details);
     for (const bench::Point& point : tuning.wrong) {
-      note(fmt::format("{}: left out {}, whose result is wrong: {}", job.spec.name,
+      note(fmt::format("{} {}: left out {}, whose result is wrong: {}", op_, job.spec.name,
                        choice_text(point), point.fault));
     }
   }

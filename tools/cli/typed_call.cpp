@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cli/console.hpp"
+#include "cli/setup.hpp"
 #include "cli/tensor_word.hpp"
 #include "cli/words.hpp"
 #include "core/elements.hpp"
@@ -131,31 +132,10 @@ plan::Request parse_request(const package::PackagePtr& package, const Options& o
   return request;
 }
 
-std::optional<plan::Profile> read_profile(const Options& options, const plan::Planner& planner) {
-  if (options.profile.empty()) {
-    return std::nullopt;
-  }
-  if (!is_file(options.profile)) {
-    fail(ErrorCode::invalid_file, "there is no profile \"{}\"{}", options.profile,
-         path_suggestion(options.profile));
-  }
-  try {
-    plan::Profile profile = plan::Profile::read(options.profile, planner.device());
-    profile.check(planner.package());
-    return profile;
-  } catch (const Error& error) {
-    note(fmt::format("the profile is not applied: {}", error.what()));
-    return std::nullopt;
-  }
-}
-
 bool apply_profile(const Options& options, const plan::Planner& planner, plan::Request& request) {
-  const std::optional<plan::Profile> profile = read_profile(options, planner);
-  const auto tuned = profile ? profile->apply(planner, request) : std::nullopt;
-  if (tuned) {
-    request = *tuned;
-  }
-  return tuned.has_value();
+  const std::string forced = request.variant;
+  request = plan::chosen(profile_chooser(options, planner.device()), planner.package(), request);
+  return request.variant != forced;
 }
 
 }  // namespace wgk::cli

@@ -7,7 +7,7 @@
 
 #include "cli/options.hpp"
 #include "package/package.hpp"
-#include "plan/profile.hpp"
+#include "plan/planner.hpp"
 #include "testing/data.hpp"
 
 namespace wgk::cli {
@@ -36,8 +36,6 @@ const package::Port& output_named(const package::Manifest& manifest, const std::
 void want_output(const package::Manifest& manifest, const std::string& name,
                  plan::Request& request);
 
-/// `--profile`, if it is given and fits. A stale or damaged one is reported.
-std::optional<plan::Profile> read_profile(const Options& options, const plan::Planner& planner);
 /// Puts the choice of `--profile` into the request, and returns whether there was one.
 bool apply_profile(const Options& options, const plan::Planner& planner, plan::Request& request);
 

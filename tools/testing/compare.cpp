@@ -202,6 +202,19 @@ Expected expect_about(const HostTensor& tensor) {
   return expected;
 }
 
+double magnitude_at(const Expected& expected, double quantile) {
+  std::vector<float> magnitudes;
+  for (const float value : std::span(expected.approximate.get(), count_of(expected.type.shape))) {
+    if (std::isfinite(value)) {
+      magnitudes.push_back(std::abs(value));
+    }
+  }
+  const auto place = magnitudes.begin() +
+                     static_cast<std::ptrdiff_t>(quantile * static_cast<double>(magnitudes.size()));
+  std::ranges::nth_element(magnitudes, place);
+  return magnitudes.empty() ? 0 : *place;
+}
+
 std::optional<std::string> first_mismatch(const Expectation& expectation, const HostTensors& got) {
   for (const auto& [name, expected] : expectation.outputs) {
     const auto tensor = got.find(name);

@@ -41,6 +41,8 @@ double cancellation_allowance(DType dtype);
 
 /// Another run's result as the answer: exact, or for floats with the default tolerance.
 Expected expect_about(const HostTensor& tensor);
+/// Among the finite floats of an answer. A sum that cancels has the error of its neighbours.
+double magnitude_at(const Expected& expected, double quantile);
 
 /// Describes the first wrong element among `got`, or returns nothing if all are right.
 /// `got` holds logical types. Expected outputs that it lacks are passed over.
