@@ -218,7 +218,14 @@ Ref cut_product(Builder& builder, const Op& op) {
 // One image, by bands of rows that overlap as the windows do.
 Ref cut_image(Builder& builder, const Op& op) {
   Value::Record window = std::get<Value::Record>(op.attributes.at("window").data());
-  const auto of_rows = [&](std::string_view name) { return integers_in(field(window, name))[0]; };
+  std::size_t axis = 0;
+  const auto of_rows = [&](std::string_view name) {
+    return integers_in(field(window, name))[axis];
+  };
+  while (of_rows("lengths") == 1 && of_rows("places") == 1 &&
+         axis + 1 < integers_in(field(window, "places")).size()) {
+    ++axis;
+  }
   const std::int64_t height = of_rows("lengths");
   const std::int64_t places = of_rows("places");
   const std::int64_t stride = of_rows("strides");
@@ -237,17 +244,15 @@ Ref cut_image(Builder& builder, const Op& op) {
        cut_evenly(0, places, std::min(piece_elements(builder) / widest, places - 1)).pieces) {
     const std::int64_t start = first * stride - before;
     const std::int64_t end = start + (length - 1) * stride + reach;
-    const std::int64_t low = std::max<std::int64_t>(start, 0);
-    const std::int64_t high = std::min(end, height);
-    if (low >= high) {
-      return {};
-    }
+    // A band that lies in the padding still binds a row.
+    const std::int64_t low = std::clamp<std::int64_t>(start, 0, height - 1);
+    const std::int64_t high = std::clamp(end, low + 1, height);
     for (const auto& [name, number] : {std::pair("lengths", high - low),
                                        {"places", length},
                                        {"before", low - start},
-                                       {"after", std::min(end - high, after)}}) {
+                                       {"after", std::clamp(end - high, {}, after)}}) {
       Ints numbers = integers_in(field(window, name));
-      numbers[0] = number;
+      numbers[axis] = number;
       field(window, name) = numbers;
     }
     Op part = op;

@@ -24,6 +24,16 @@ constexpr std::int64_t max_unwrapped_depth = INT32_MAX / (255 * 255);
 // And one this short is exact in float32.
 constexpr std::int64_t max_float_depth = (1 << 24) / (255 * 255);
 
+/// Whether a tensor is too large for a binding, as words or as lines of `depth` codes in cells.
+bool needs_halving(const Builder& builder, const View& view, std::int64_t depth) {
+  const auto [first, end] = view.span();
+  const auto count = static_cast<double>(view.count());
+  const double bytes = std::max({4.0 * static_cast<double>(end - first + aligned_codes), 4 * count,
+                                 count * (1 + 2.0 * cell_bytes / static_cast<double>(depth))});
+  const double bindings = bytes / static_cast<double>(builder.binding_bytes());
+  return view.count() > 1 && bindings > 1 && bindings <= max_bindings;
+}
+
 /// What must be bound of the tensor under x, whose view then counts from there.
 Ref take_stretch(Ref& x) {
   auto [first, end] = x.view.span();
@@ -46,6 +56,9 @@ Ref packed_lines(Term x, Term zeros) {
   shape[last] = 1 + (shape[last] + cell_bytes - 1) / cell_bytes;
   x = x.reshaped(extents);
   zeros = zeros.sliced(last, 0, 1).reshaped({extents[0], extents[1]});
+  // An image's codes may lie far apart.
+  x = !is_packable(x) && needs_halving(builder, x.view, extents[2]) ? Term(builder, builder.copy(x))
+                                                                    : x;
   const Ref codes = take_stretch(x);
   const Ref points = take_stretch(zeros);
   const Values attributes{
@@ -95,16 +108,6 @@ Term byte_product(Builder& builder, const Ref& a, const Ref& b, Shape shape, std
 
 Term no_sums(Builder& builder, const Shape& shape) {
   return Term(builder, builder.scalar(0, DType::int32)).broadcast(shape);
-}
-
-/// Whether a tensor is too large for a binding, as words or as lines of `depth` codes in cells.
-bool needs_halving(const Builder& builder, const View& view, std::int64_t depth) {
-  const auto [first, end] = view.span();
-  const auto count = static_cast<double>(view.count());
-  const double bytes = std::max({4.0 * static_cast<double>(end - first + aligned_codes), 4 * count,
-                                 count * (1 + 2.0 * cell_bytes / static_cast<double>(depth))});
-  const double bindings = bytes / static_cast<double>(builder.binding_bytes());
-  return view.count() > 1 && bindings > 1 && bindings <= max_bindings;
 }
 
 /// The axis that steps furthest. Here and below the last axis is 1, and 0 is none.

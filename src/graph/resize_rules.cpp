@@ -243,12 +243,18 @@ Refs resize(NodeView& node) {
   }
   y = element_count(shape) == 0 ? Term(builder, builder.scalar(0, dtype)).broadcast(shape) : y;
   y = y.to(rounds ? DType::float32 : dtype);
+  // A split keeps whole the axes that one call blends.
+  const auto plane_fits = [&](std::size_t axis) {
+    return std::max(y.shape()[axis] * y.shape()[axis + 1], shape[axis] * shape[axis + 1]) <=
+           static_cast<std::int64_t>(builder.binding_bytes() / sizeof(float));
+  };
   for (auto table = tables.begin(); table != tables.end(); ++table) {
     const auto& [axis, down] = *table;
     const auto next = tables.find(axis + 1);
     if (method.mode == "nearest") {
       y = picked(y, axis, down.sources);
-    } else if (next != tables.end() && down.taps * next->second.taps <= max_joint_taps) {
+    } else if (next != tables.end() && down.taps * next->second.taps <= max_joint_taps &&
+               plane_fits(axis)) {
       y = blended(y, axis, down, &(++table)->second);
     } else {
       y = blended(y, axis, down, nullptr);

@@ -144,6 +144,16 @@ Term iota(Builder& builder, std::int64_t count, DType dtype) {
   if (element_count({count}) <= max_host_elements) {
     return {builder, builder.integers(counting(static_cast<std::size_t>(count)), {count}, dtype)};
   }
+  // Range cannot be split, and a sum can.
+  if (count <= INT32_MAX && std::cmp_greater(count, builder.binding_bytes() / 4)) {
+    const std::int64_t width = max_host_elements;
+    const std::int64_t rows = (count + width - 1) / width;
+    const Term firsts = iota(builder, rows, DType::int32).reshaped({rows, 1}) * double{width};
+    return (firsts + iota(builder, width, DType::int32))
+        .reshaped({rows * width})
+        .sliced(0, 0, count)
+        .to(dtype);
+  }
   const auto number = [&](std::int64_t n) { return builder.integers({n}, {}, DType::int32); };
   const Ref whole = builder.call(builder.packages().get("ai.onnx", "Range"),
                                  {number(0), number(count), number(1)}, {},

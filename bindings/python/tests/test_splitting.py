@@ -168,6 +168,14 @@ IMAGES = {"x": noise(9, 3, 31, 29)}
         ("n = LpNormalization(w) y = Gemm <transB = 1> (q, n)", {"q": noise(30, 37)}, TABLE),
         ('y = Resize <mode = "linear"> (x, "", s)', IMAGES, {"s": F32([1, 1, 1.5, 2])}),
         ('y = Resize <mode = "linear"> (w, "", s)', {}, TABLE | {"s": F32([2, 1])}),
+        ('y = Resize <mode = "cubic"> (x, "", s)', {"x": noise(81, 80)}, {"s": F32([2, 2])}),
+        ("y = Conv (x, w)", {"x": noise(1, 8, 1, 5001)}, {"w": noise(6, 8, 1, 3)}),
+        (
+            "y = Conv <pads = [2, 1, 2, 1]> (x, w)",
+            {"x": noise(1, 64, 9, 65)},
+            {"w": noise(4, 64, 1, 1)},
+        ),
+        ("y = Hardmax(x)", {"x": noise(LONG)}, {}),
         ("y = Gather(w, i)", {"i": random.integers(-1500, 1500, (9, 99))}, TABLE),
         ("y = Gather <axis = 1> (w, i)", {"i": I32([36, -1, 2])}, TABLE),
         ("d = Sub(q, w) e = Abs(d) y = ReduceMin(e)", {"q": noise(3, 1, 37)}, TABLE),
@@ -243,6 +251,12 @@ QUANTISED_CONV = """c = QuantizeLinear(x, s, z) d = DequantizeLinear(c, s, z)
 def test_quantised_models(nodes, x, w):
     weights = {"w": codes(I8, *w or (20, 16, 3, 3)), "s": scales(), "z": U8(120)}
     compare(nodes, {"x": noise(*x)}, weights, on="narrow")
+
+
+def test_codes_of_one_image_that_lie_far_apart():
+    nodes = """t = Transpose <perm = [0, 3, 1, 2]> (x)
+        c, rest = Split <axis = 1, num_outputs = 2> (t) y = ConvInteger(c, w)"""
+    compare(nodes, {"x": codes(U8, 1, 25, 25, 32)}, {"w": codes(U8, 4, 16, 3, 3)}, on="narrow")
 
 
 @pytest.mark.parametrize("odd", [0, np.nan, 90])
