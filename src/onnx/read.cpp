@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/signal.hpp"
@@ -131,7 +132,11 @@ class Reader {
     const GraphProto main(model_.graph);
     Scope scope{.opsets = &model_.opsets};
     add_initializers(main, scope);
+    std::unordered_set<std::string_view> names;
     for (const PortProto& input : main.inputs) {
+      if (input.name.empty() || !names.insert(input.name).second) {
+        fail(ErrorCode::invalid_file, "the input {:.100?} has no name of its own", input.name);
+      }
       ModelPort& port = graph_.inputs.emplace_back(input.port);
       port.has_default = scope.values.contains(input.name);
       graph_.input_ids.push_back(port.has_default ? scope.find(input.name)

@@ -124,6 +124,13 @@ TEST_CASE("a damaged file is refused by its cause") {
   }
   CHECK(refused > 100);
 
+  for (const std::string second : {"", "x"}) {
+    Net misnamed;
+    const std::string y = misnamed("Neg", {misnamed.input("x", {2})});
+    misnamed.input(second, {2});
+    CHECK(refusal(misnamed.bytes({y})) == Contains("no name of its own"));
+  }
+
   Net cyclic;
   cyclic.graph = field(1, Net::node("Neg", {"b"}, "a")) + field(1, Net::node("Neg", {"a"}, "b"));
   CHECK(refusal(cyclic.bytes({"a"})) == Contains("depends on itself"));
