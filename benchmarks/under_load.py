@@ -12,6 +12,8 @@ import numpy as np
 import onnx
 
 WIDTH = 64
+# Memory depends on how many shapes there are, and narrow ones keep a software adapter quick.
+NARROW = 4
 
 
 def write_layers(count: int, width: int, path: Path) -> Path:
@@ -40,7 +42,7 @@ def random_calls(path: Path, calls: int) -> None:
     random = np.random.default_rng(0)
     for tenth in range(1, 11):
         for shape in random.integers(1, [9, 1025], (calls // 10, 2)):
-            session.run(None, {"x0": np.zeros((*shape, WIDTH), np.float32)})
+            session.run(None, {"x0": np.zeros((*shape, NARROW), np.float32)})
         print(f"After {tenth * calls // 10:,} calls: {resident_mebibytes():.0f} MiB", flush=True)
 
 
@@ -72,7 +74,7 @@ def main() -> None:
             print(
                 f"{3 * count:,} nodes, {count * width**2 >> 18} MiB of weights: {cost}", flush=True
             )
-        pool.submit(random_calls, write_layers(2, WIDTH, path), given.calls).result()
+        pool.submit(random_calls, write_layers(2, NARROW, path), given.calls).result()
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
+import test_quantised
 from devices import device
 
 import wgk
@@ -16,14 +16,7 @@ X = np.sin(np.arange(24, dtype=np.float32)).reshape(2, 3, 4)
 
 
 def model_of(nodes, inputs, outputs="y", **weights):
-    text = f'<ir_version: 10, opset_import: ["": 18]> main () => ({outputs}) {{ {nodes} }}'
-    model = onnx.parser.parse_model(text)
-    for name, x in inputs.items():
-        code = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
-        model.graph.input.append(onnx.helper.make_tensor_value_info(name, code, x.shape))
-    for name, x in weights.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(x), name))
-    return model.SerializeToString()
+    return test_quantised.model_of(nodes, inputs, weights, outputs, opset=18)
 
 
 def assert_agrees(model, *runs):

@@ -33,9 +33,9 @@ def scales(*shape):
     return np.array(random.uniform(0.01, 0.02, shape), F32)
 
 
-def model_of(nodes, inputs, weights, outputs="y"):
+def model_of(nodes, inputs, weights, outputs="y", opset=21):
     """`nodes` are in ONNX's text."""
-    head = '<ir_version: 10, opset_import: ["": 21, "com.microsoft": 1]>'
+    head = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1]>'
     model = onnx.parser.parse_model(f"{head} g () => ({outputs}) {{ {nodes} }}")
     for name, x in inputs.items():
         dtype = onnx.helper.np_dtype_to_tensor_dtype(x.dtype)
