@@ -41,8 +41,8 @@ TEST_CASE("a declared length is refused before its positions fill the host's mem
   Net net;
   const std::string keys = net.input("k", {1, 1, 2, 4});
   const std::string queries = net.input("q", {1, 1, std::int64_t{1} << 40U, 4});
-  const ModelFile file = net.file({net("Attention", {queries, keys, keys}, {{"is_causal", 1}})});
-  CHECK(failure(ErrorCode::limit_exceeded, [&] { (void)Model(shared_device(), file); }) ==
+  const std::string y = net("Attention", {queries, keys, keys}, {{"is_causal", 1}});
+  CHECK(failure(ErrorCode::limit_exceeded, [&] { (void)net.file({y}); }) ==
         Contains("positions are over the limit"));
 }
 
