@@ -3,6 +3,7 @@
 #include "core/fail.hpp"
 #include "graph/codes.hpp"
 #include "graph/host.hpp"
+#include "graph/rules.hpp"
 
 namespace wgk::graph {
 namespace {
