@@ -178,7 +178,8 @@ Refs multi_head_attention(NodeView& node) {
   Refs qkv;
   for (std::int64_t input = 0, used = 0; input < 3; ++input) {
     // Packed ones have an axis of 3, or of 2 for k and v, before the last.
-    const std::int64_t source = node.has(input) ? input : node.has(key) ? key : query;
+    const std::int64_t packed = node.has(key) ? key : query;
+    const std::int64_t source = node.has(input) ? input : packed;
     Ref x = node[source];
     if (x.rank() == 5 && input - source < x.shape()[3]) {
       x = builder.slice(x, 3, input - source, 1);
