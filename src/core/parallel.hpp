@@ -27,15 +27,17 @@ class Parallel {
     }
   }
 
-  /// One thread copies a quarter as fast as a GPU's bus.
+  /// One thread copies a quarter as fast as a GPU's bus. The quarters lie far apart, or in new
+  /// memory all threads would wait for the same large page.
   void copy(std::span<const std::byte> from, std::byte* to) {
-    for_each((from.size() + copied_at_once - 1) / copied_at_once, [&](std::size_t part) {
-      const std::size_t first = part * copied_at_once;
-      std::copy_n(&from[first], std::min(copied_at_once, from.size() - first), to + first);
+    const std::size_t share = std::max(least_share, (from.size() + 3) / 4);
+    for_each((from.size() + share - 1) / share, [&](std::size_t part) {
+      const std::size_t first = part * share;
+      std::copy_n(&from[first], std::min(share, from.size() - first), to + first);
     });
   }
 
-  static constexpr std::size_t copied_at_once = std::size_t{1} << 18U;
+  static constexpr std::size_t least_share = std::size_t{1} << 18U;
 };
 
 }  // namespace wgk

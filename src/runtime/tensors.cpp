@@ -100,7 +100,7 @@ Tensor tensor_in(LeasePtr lease, std::uint64_t offset, Layout layout, Shape shap
 Task<> read_bytes(const TensorState& tensor, std::span<std::byte> bytes) {
   check_usage(tensor, WGPUBufferUsage_CopySrc, "CopySrc, which reading it needs");
   Parallel& parallel = *tensor.context().parallel;
-  if (bytes.size() > 4 * Parallel::copied_at_once) {
+  if (bytes.size() > 4 * Parallel::least_share) {
     parallel.expect_jobs();
   }
   const gpu::Queue::Sink keep = [&](std::uint64_t at, std::span<const std::byte> piece) {
