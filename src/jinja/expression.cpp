@@ -41,6 +41,7 @@ Expression::Expression(std::string_view source) {
   collect_names(parsed->program.root, false, names);
   for (const auto& [name, only_tested] : names) {
     parsed->free_names.push_back({name, only_tested.truthy()});
+    hashes_[parsed->free_names.back().hash % hashes_.size()] = true;
   }
   parsed_ = std::move(parsed);
 }
@@ -53,9 +54,10 @@ Value Expression::evaluate(const Scope& scope, Budget* shared) const {
 const std::vector<FreeName>& Expression::free_names() const noexcept { return parsed_->free_names; }
 
 bool Expression::mentions(Name name) const noexcept {
-  return std::ranges::any_of(parsed_->free_names, [&](const FreeName& free) {
-    return free.hash == name.hash && free.name == name.text;
-  });
+  return hashes_[name.hash % hashes_.size()] &&
+         std::ranges::any_of(parsed_->free_names, [&](const FreeName& free) {
+           return free.hash == name.hash && free.name == name.text;
+         });
 }
 
 const std::string& Expression::source() const noexcept { return parsed_->source; }

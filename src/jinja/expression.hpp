@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -38,6 +39,7 @@ class Expression {
  private:
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
+  std::bitset<128> hashes_;  ///< Of the free names, so that most others need no search.
 };
 
 }  // namespace wgk::jinja
