@@ -43,12 +43,9 @@ FAULTS = [
         "* TEAM <= count",
     ),
     Fault(
-        "a board that is not wiped",
-        "ReduceSumSquare",
-        "lib/dispatch/gather",
-        "write_slot(strip, slot, Posting());",
-        "",
+        "a board that is not wiped", "ReduceSumSquare", "lib/dispatch/gather", "wipe(strip);", ""
     ),
+    Fault("an inbox that is not wiped", "Softmax", "lib/dispatch/share", "wipe(inbox);", ""),
     Fault(
         "a helper that writes the slice it helped with",
         "Softmax",
@@ -119,7 +116,7 @@ FAULTS = [
         "}\n\nfn merge_",
     ),
     Fault("a sift that keeps every tie", "TopK", "topk/parts/sift", "items ^= spare;", ""),
-    Fault("a merge cut off by one", "TopK", "topk/topk-merge", "- 1u - middle", "- middle"),
+    Fault("a merge cut off by one", "TopK", "topk/topk-merge", "step <= end", "step < end"),
     Fault(
         "a bound that drops its last chunk",
         "TopK",
