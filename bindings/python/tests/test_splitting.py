@@ -119,7 +119,8 @@ def test_products(a, b, dtype):
     ],
 )
 def test_calls(operator, shapes, settings):
-    check(operator, *(noise(*shape) for shape in shapes), **settings)
+    # A mean near 0 would be mostly rounding.
+    check(operator, *(noise(*shape) + 0.3 for shape in shapes), **settings)
 
 
 @pytest.mark.parametrize("first", [0, np.nan])
