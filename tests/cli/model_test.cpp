@@ -88,8 +88,11 @@ TEST_CASE_FIXTURE(ModelWorkspace, "explain and bench count a model's dispatches"
   CHECK(json("explain m.onnx i=[1] --json --no-fuse")["dispatches"] == 3);
   CHECK(output("explain m.onnx i=random:int64:9") == Contains("Abs Neg"));
   const nlohmann::json timed = json("bench m.onnx i=random:int64:9 --json");
+  CHECK(timed["dispatches"] == 2);
   CHECK(timed["kernels"].size() == 2);
-  CHECK(timed["wallSeconds"] > timed["gpuSeconds"]);
+  // They come from different runs, so on a busy machine either can be the greater.
+  CHECK(timed.at("wallSeconds").get<double>() > 0);
+  CHECK(timed.at("gpuSeconds").get<double>() > 0);
 }
 
 TEST_CASE_FIXTURE(ModelWorkspace, "a model runs untuned beside a profile that does not fit") {
