@@ -6,11 +6,20 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
 
 # A model runs at each of these, as the length of its free axis. It is grown at the first.
 LENGTHS = (3, 1, 0, 4)
 END = 2**62
 UNSUITED = (ValueError, IndexError, TypeError, RuntimeError, AssertionError, ZeroDivisionError)
+
+
+class Gather(OpRun):
+    """The reference's own lets any index pass where the result is empty."""
+
+    def _run(self, data, indices, axis=None):
+        np.take(np.arange(data.shape[axis]), indices)
+        return (np.take(data, indices, axis),)
 
 
 class Graph:
@@ -66,7 +75,8 @@ class Graph:
         if op == "MatMul" and any(self.values[name].ndim == 0 for name in names):
             raise ValueError("ONNX has no product of scalars, though its reference allows one")
         node = helper.make_node(op, names, [self.define(0) for _ in range(results)], **attributes)
-        made = ReferenceEvaluator(node).run(None, {name: self.values[name] for name in names})
+        evaluator = ReferenceEvaluator(node, new_ops=[Gather])
+        made = evaluator.run(None, {name: self.values[name] for name in names})
         if any(np.size(value) > 4096 or np.ndim(value) > 5 for value in made):
             raise ValueError("too large")
         self.values.update(zip(node.output, map(np.asarray, made), strict=True))

@@ -6,8 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from onnx.reference import ReferenceEvaluator
-from onnx.reference.op_run import OpRun
-from random_graphs import LENGTHS, UNSUITED, Graph
+from random_graphs import LENGTHS, UNSUITED, Gather, Graph
 
 import wgk
 
@@ -17,14 +16,6 @@ OPTIONS = onnxruntime.SessionOptions()
 OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
 OPTIONS.intra_op_num_threads = 1
 OPTIONS.log_severity_level = 4
-
-
-class Gather(OpRun):
-    """The reference's own lets any index pass where the result is empty."""
-
-    def _run(self, data, indices, axis=None):
-        np.take(np.arange(data.shape[axis]), indices)
-        return (np.take(data, indices, axis),)
 
 
 def from_reference(model, feeds):
