@@ -99,7 +99,9 @@ class Graph:
         shape, dtype = self.values[x].shape, self.values[x].dtype
         kind = self.pick("earlier", "reversed", "new")
         if kind == "earlier":
+            # No float becomes an integer, as rounding would decide where one is nearly whole.
             alike = [y for y in self.pool if self.values[y].shape == shape]
+            alike = [y for y in alike if np.can_cast(self.values[y].dtype, dtype, "same_kind")]
             return self.node("CastLike", self.pick(x, *alike), x)
         if kind == "reversed":
             return self.node("Slice", x, [-1], [-END], [self.axis(x)], [-1])
