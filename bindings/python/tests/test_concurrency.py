@@ -1,10 +1,10 @@
 """Threads, forks, signals and the interpreter's exit."""
 
+import os
 import signal
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -139,6 +139,11 @@ read()
     assert run_script(CTRL_C_DURING_A_WAIT + script).stdout == "[1.]\n"
 
 
+def processor_time_of_children():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def test_an_uncaught_ctrl_c_ends_the_process_without_waiting_for_the_gpu():
     script = """
 import numpy as np, time, wgk
@@ -148,15 +153,17 @@ call = lambda: wgk.load("Softmax").run({"x": x}, outputs={"y": out})
 call()["y"].numpy()
 for _ in range(100):
     call()
-print(time.monotonic(), flush=True)
+print(time.process_time(), flush=True)
 raise %s
 """
 
     def time_to_exit(exception, status):
+        """Processor time, which other programs on the machine do not add to."""
         command = [sys.executable, "-c", script % exception]
+        before = processor_time_of_children()
         result = subprocess.run(command, capture_output=True, text=True, timeout=600)
         assert result.returncode == status
-        return time.monotonic() - float(result.stdout)
+        return processor_time_of_children() - before - float(result.stdout)
 
     hasty = time_to_exit("KeyboardInterrupt", -signal.SIGINT)
     if wgk.adapters()[0].is_software:
