@@ -33,7 +33,8 @@ WGPUFeatureName subgroups_feature();
 void add_unreported_facts(DeviceInfo& info);
 double seconds_per_timestamp_tick(WGPUQueue queue);
 
-/// Lets a child of this process exit, though it lacks the threads of this adapter or open device.
+/// Lets a child of this process exit without harm to this adapter or open device, and keeps it from
+/// using a driver that does not survive `fork`.
 void protect_forked_children(const DeviceInfo& info, bool is_device);
 /// How many times `fork` lies between the first caller's process and this one.
 unsigned fork_count();

@@ -60,6 +60,10 @@ started.wait()
     assert "leak" not in run_script(script).stderr
 
 
+HAS_ONLY_MESA = all("Mesa" in adapter.driver for adapter in wgk.adapters())
+
+
+@pytest.mark.skipif(not HAS_ONLY_MESA, reason="other drivers do not survive a fork")
 def test_a_forked_worker_gets_a_device_of_its_own():
     script = """
 import multiprocessing, wgk
@@ -89,16 +93,21 @@ print(os.wait()[1], pending.numpy())
     assert run_script(script).stdout == "0 [0.5 0.5]\n"
 
 
-def test_a_forked_child_that_used_wgk_exits_with_its_status_and_its_output():
-    script = """
+@pytest.mark.parametrize("start", ["wgk.adapters()", "wgk.Device()", "wgk.softmax([0.0]).numpy()"])
+def test_a_forked_child_works_or_is_refused_and_leaves_the_parent_unharmed(start):
+    script = f"""
 import os, sys, wgk
-wgk.softmax([0.0, 0.0]).numpy()
+{start}
 if os.fork() == 0:
-    print(wgk.softmax([0.0]).numpy(), end=" ")
+    try:
+        print(wgk.softmax([0.0]).numpy())
+    except wgk.Error as error:
+        print(error.code.name, "spawn" in str(error))
     sys.exit(3)
-print(os.waitstatus_to_exitcode(os.wait()[1]))
+print(os.waitstatus_to_exitcode(os.wait()[1]), wgk.softmax([0.0, 0.0]).numpy())
 """
-    assert run_script(script).stdout == "[1.] 3\n"
+    child = "[1.]" if HAS_ONLY_MESA else "NO_ADAPTER True"
+    assert run_script(script).stdout.splitlines() == [child, "3 [0.5 0.5]"]
 
 
 # The signal comes only once the main thread has let go of the GIL, and so is inside the wait.

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <limits>
 #include <mutex>
 #include <set>
 
+#include "core/fail.hpp"
 #include "gpu/wgpu_native/native_process.hpp"
 #include "gpu/wgpu_native/wgsl_checks.hpp"
 #include "gpu/wgpu_native/wgsl_repairs.hpp"
@@ -47,9 +50,18 @@ bool may_be_metal(const DeviceInfo& info) {
 // not ask for it, and Metal skips a dispatch above it in silence. WebGPU's default is safe.
 constexpr std::uint64_t metal_threads = 256;
 
+// The `fork_count` of the process that started a driver which its children cannot use. In a child,
+// NVIDIA's hangs or fails, and takes the parent's devices with it. Only Mesa's are known to work.
+std::atomic<unsigned> driver_owner = std::numeric_limits<unsigned>::max();
+
 }  // namespace
 
 Owned<WGPUInstance> create_instance() {
+  if (driver_owner < fork_count()) {
+    fail(ErrorCode::no_adapter,
+         "the GPU's driver was started before a fork, and does not work in the child. Fork before "
+         "using wgk, or start a new process, as Python's \"spawn\" method does");
+  }
   // No flag at all would mean the defaults, which can include debugging and validation layers.
   const WGPUInstanceExtras extras{
       .chain = {.sType = static_cast<WGPUSType>(WGPUSType_InstanceExtras)},
@@ -103,15 +115,17 @@ void add_unreported_facts(DeviceInfo& info) {
   info.subgroup_max_size = sizes.max;
 }
 
-// Mesa's exit handler joins its threads, which a forked child does not have. A driver registers it
-// with its first adapter or, as lavapipe does, with its first device.
+// Mesa's exit handler joins threads that a forked child does not have, and NVIDIA's closes what the
+// parent still uses. A driver registers it with its first adapter or with its first device.
 void protect_forked_children(const DeviceInfo& info, bool is_device) {
   static std::mutex mutex;
   static auto* const seen = new std::set<std::pair<std::string, bool>>;
   const std::scoped_lock lock(mutex);
-  if ((info.backend.empty() || info.driver.find("Mesa") != std::string::npos) &&
-      seen->emplace(info.name, is_device).second) {
+  if (seen->emplace(info.name, is_device).second) {
     process::shield_children_from_exit_handlers();
+  }
+  if (info.driver.find("Mesa") == std::string::npos) {
+    driver_owner = std::min(driver_owner.load(), fork_count());
   }
 }
 
