@@ -52,12 +52,15 @@ constexpr std::uint64_t metal_threads = 256;
 
 // The `fork_count` of the process that started a driver which its children cannot use. In a child,
 // NVIDIA's hangs or fails, and takes the parent's devices with it. Only Mesa's are known to work.
-std::atomic<unsigned> driver_owner = std::numeric_limits<unsigned>::max();
+std::atomic<unsigned>& driver_owner() {
+  static std::atomic<unsigned> owner = std::numeric_limits<unsigned>::max();
+  return owner;
+}
 
 }  // namespace
 
 Owned<WGPUInstance> create_instance() {
-  if (driver_owner < fork_count()) {
+  if (driver_owner() < fork_count()) {
     fail(ErrorCode::no_adapter,
          "the GPU's driver was started before a fork, and does not work in the child. Fork before "
          "using wgk, or start a new process, as Python's \"spawn\" method does");
@@ -124,8 +127,13 @@ void protect_forked_children(const DeviceInfo& info, bool is_device) {
   if (seen->emplace(info.name, is_device).second) {
     process::shield_children_from_exit_handlers();
   }
-  if (info.driver.find("Mesa") == std::string::npos) {
-    driver_owner = std::min(driver_owner.load(), fork_count());
+  // A device adopted without its adapter names no driver, but is on one of those listed, if any
+  // were.
+  static bool has_listed = false;
+  has_listed |= !is_device;
+  if (info.driver.empty() && is_device ? !has_listed
+                                       : info.driver.find("Mesa") == std::string::npos) {
+    driver_owner() = std::min(driver_owner().load(), fork_count());
   }
 }
 
