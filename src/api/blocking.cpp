@@ -23,8 +23,8 @@ constexpr Clock::duration spin_time_on_cpu = std::chrono::microseconds(200);
 // After that, a sleep is this share of the time waited, so that little is overslept.
 constexpr int sleeps_per_wait = 128;
 constexpr Clock::duration longest_sleep = std::chrono::milliseconds(1);
-// One core copies about 8 GB/s out of mapped memory, and four about what the bus delivers.
-constexpr unsigned max_workers = 3;
+// Four cores copy about what the bus delivers, but new pages come faster with up to eight.
+constexpr unsigned max_workers = 7;
 constexpr Clock::duration patience_with_lost_device = std::chrono::milliseconds(250);
 
 // It polls, because wgpu-native's blocking wait ends the process at a loss.
@@ -128,8 +128,8 @@ runtime::ContextPtr open_context(gpu::backend::OpenDevice device, WGPUAdapter ad
   context->write_large = mapped_write;
   // A software adapter needs every core itself.
   if (!context->info.is_software) {
-    context->parallel =
-        std::make_unique<Workers>(std::min(max_workers, std::thread::hardware_concurrency() / 4));
+    const unsigned half_the_cores = std::max(1U, std::thread::hardware_concurrency() / 2);
+    context->parallel = std::make_unique<Workers>(std::min(max_workers, half_the_cores - 1));
   } else {
     context->memory_bytes =
         static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));

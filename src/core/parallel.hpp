@@ -37,6 +37,18 @@ class Parallel {
     });
   }
 
+  /// Has the system supply the pages of memory that is about to be overwritten. That takes longer
+  /// than the copy, and threads slow each other unless they work on different huge pages.
+  void fault_in(std::span<std::byte> memory) {
+    constexpr std::size_t page = 4096;
+    constexpr std::size_t share = std::size_t{8} << 20U;
+    for_each(memory.size() / share, [&](std::size_t part) {
+      for (std::size_t at = part * share; at < (part + 1) * share; at += page) {
+        memory[at] = {};
+      }
+    });
+  }
+
   static constexpr std::size_t least_share = std::size_t{1} << 18U;
 };
 

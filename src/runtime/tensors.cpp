@@ -104,6 +104,9 @@ Task<> read_bytes(const TensorState& tensor, std::span<std::byte> bytes) {
     parallel.expect_jobs();
   }
   const gpu::Queue::Sink keep = [&](std::uint64_t at, std::span<const std::byte> piece) {
+    if (at == 0) {
+      parallel.fault_in(bytes);
+    }
     parallel.copy(piece.first(std::min<std::size_t>(piece.size(), bytes.size() - at)), &bytes[at]);
   };
   if (!bytes.empty()) {
