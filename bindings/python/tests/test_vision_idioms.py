@@ -101,3 +101,14 @@ def test_an_input_may_be_any_view(view, node):
 def test_an_illegal_node_is_refused(node, dtype, message):
     with pytest.raises(wgk.Error, match=message):
         wgk.Model(model_of(f"y = {node}", np.ones((1, 1, 3), dtype)), device())
+
+
+@pytest.mark.parametrize("shape", [(1, 600, 600, 3), (2, 401, 439, 3), (1, 301, 601, 6)])
+def test_a_large_image_of_few_channels_turns_into_planes(shape):
+    image = np.random.default_rng(0).standard_normal(shape, np.float32)
+    planes = image.transpose(0, 3, 1, 2)
+    model = model_of("t = Transpose <perm=[0, 3, 1, 2]> (x) y = Neg(t)", image, {})
+    (negated,) = wgk.onnx.InferenceSession(model).run(None, {"x": image})
+    np.testing.assert_array_equal(negated, -planes)
+    halves = wgk.load("Transpose")(x=np.float16(image), perm=[0, 3, 1, 2])["y"]
+    np.testing.assert_array_equal(halves.numpy(), np.float16(planes))
